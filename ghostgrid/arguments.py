@@ -1,0 +1,70 @@
+"""Checks that turn what users pass into plain numbers and names, or say what is wrong with it."""
+
+import math
+import reprlib
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ghostgrid.errors import GhostgridError, unknown_name
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+
+
+def as_floats(name: str, value: Any, unit: str = "") -> Floats:
+    """`value` as a float array. An astropy quantity is converted to `unit` or refused, never stripped."""
+    if getattr(value, "unit", None) is not None:
+        try:
+            value = getattr(value, "quantity", value).to_value(unit)
+        except (ValueError, TypeError) as error:
+            wanted = f"plain numbers in {unit}" if unit else "plain numbers"
+            raise GhostgridError(f"{name} has the unit {value.unit}; pass {wanted}.") from error
+    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
+        raise GhostgridError(f"{name} has masked entries; drop or fill them.")
+    try:
+        array = np.asarray(value)
+        if array.dtype.kind in "fiu":
+            return array.astype(np.float64, copy=False)
+    except (ValueError, TypeError):
+        pass
+    raise GhostgridError(f"{name} must be a number or an array of numbers, not {reprlib.repr(value)}.")
+
+
+def check_range(name: str, values: Floats, low: float = -math.inf, high: float = math.inf) -> None:
+    """Refuse values that are not finite or lie outside `low` to `high`."""
+    good = np.isfinite(values) & (values >= low) & (values <= high)
+    if not good.all():
+        bad = values[~good].flat[0]
+        allowed = "a finite number" if math.isinf(low) and math.isinf(high) else f"from {low:g} to {high:g}"
+        raise GhostgridError(f"{name} = {bad:.12g} is not allowed: it must be {allowed}.")
+
+
+def as_number(name: str, value: Any, low: float = -math.inf, high: float = math.inf, unit: str = "") -> float:
+    """`value` as one finite float from `low` to `high`."""
+    array = as_floats(name, value, unit)
+    if array.ndim:
+        raise GhostgridError(f"{name} must be one number, not an array of shape {array.shape}.")
+    check_range(name, array, low, high)
+    return float(array)
+
+
+def as_count(name: str, value: Any, low: int, high: int) -> int:
+    """`value` as a whole number from `low` to `high`."""
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or not low <= value <= high:
+        raise GhostgridError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}.")
+    return int(value)
+
+
+def as_flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise GhostgridError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
+def as_choice(kind: str, value: Any, valid: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in valid:
+        raise unknown_name(kind, value, valid)
+    return value

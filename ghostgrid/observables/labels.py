@@ -1,0 +1,101 @@
+"""Names, coordinates and units for plain arrays of results."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import xarray as xr
+
+from ghostgrid.arguments import Floats
+from ghostgrid.errors import GhostgridError
+from ghostgrid.observables.base import Observable
+
+
+def label(
+    observable: Observable,
+    values: Floats,
+    name: str,
+    leading: tuple[str, ...] = (),
+    prefix: str = "",
+) -> xr.DataArray:
+    """`values`, of shape (*leading, bins), as a DataArray whose own axes carry `prefix`."""
+    coords = {}
+    for axis in observable.axes:
+        dim, attrs = prefix + axis.name, {"units": axis.units, "long_name": axis.long_name}
+        coords[dim] = xr.Variable(dim, axis.values, attrs)
+        if axis.edges is not None:
+            coords[f"{dim}_low"] = xr.Variable(dim, axis.edges[:, 0], {"units": axis.units})
+            coords[f"{dim}_high"] = xr.Variable(dim, axis.edges[:, 1], {"units": axis.units})
+    single = {key: float(value) for key, value in observable.coordinates.items() if value.ndim == 0}
+    return xr.DataArray(
+        values.reshape(values.shape[: len(leading)] + observable.shape),
+        dims=(*leading, *(prefix + axis.name for axis in observable.axes)),
+        coords=coords if prefix else coords | single,
+        name=name,
+        attrs={"units": observable.units, "long_name": observable.long_name} | single,
+    )
+
+
+def label_all(
+    observables: Mapping[str, Observable], values: Floats, leading: tuple[str, ...] = ()
+) -> xr.Dataset:
+    """`values`, of shape (*leading, all bins), as a Dataset in which each output has axes `<key>_<axis>`."""
+    arrays = {
+        key: label(observable, values[..., columns], key, leading, f"{key}_")
+        for (key, observable), columns in zip(
+            observables.items(), column_slices(observables).values(), strict=True
+        )
+    }
+    taken = set(leading)
+    for name in (name for key, array in arrays.items() for name in (key, *map(str, array.coords))):
+        if name in taken:
+            raise GhostgridError(f"The name {name!r} would be used twice in the result; choose other keys.")
+        taken.add(name)
+    return xr.Dataset(arrays)
+
+
+def column_slices(observables: Mapping[str, Observable]) -> dict[str, slice]:
+    """Where each observable lies in an evaluator's flat result."""
+    slices, start = {}, 0
+    for key, observable in observables.items():
+        slices[key] = slice(start, start + observable.size)
+        start += observable.size
+    return slices
+
+
+class Labeller:
+    """Labels the results of one request again and again, reusing its coordinates."""
+
+    def __init__(self, observables: Mapping[str, Observable], single: bool):
+        self._observables = observables
+        self._single = single
+        self._columns = column_slices(observables)
+        self._templates: dict[tuple[int, ...], xr.DataArray | xr.Dataset] = {}
+
+    def __call__(self, values: Floats, samples: Mapping[str, Floats]) -> xr.DataArray | xr.Dataset:
+        leading = values.shape[:-1]
+        template = self._templates.get(leading)
+        if template is None:
+            template = self._template(leading)
+            self._templates = {leading: template}
+        data = {
+            key: values[..., self._columns[key]].reshape(leading + observable.shape)
+            for key, observable in self._observables.items()
+        }
+        result: xr.DataArray | xr.Dataset
+        if isinstance(template, xr.DataArray):
+            result = template.copy(deep=False, data=data[str(template.name)])
+        else:
+            result = template.copy(deep=False, data=data)
+        if not samples:
+            return result
+        for name in samples.keys() & {*data, *template.coords}:
+            raise GhostgridError(f"The name {name!r} would be used twice in the result; choose other keys.")
+        return result.assign_coords({name: ("sample", column.copy()) for name, column in samples.items()})
+
+    def _template(self, leading: tuple[int, ...]) -> xr.DataArray | xr.Dataset:
+        size = sum(observable.size for observable in self._observables.values())
+        blank, dims = np.broadcast_to(0.0, (*leading, size)), ("sample",) * len(leading)
+        if not self._single:
+            return label_all(self._observables, blank, dims)
+        ((key, observable),) = self._observables.items()
+        return label(observable, blank, key, dims)

@@ -1,0 +1,8 @@
+"""Where the chain is defined, and the names of what it describes."""
+
+LOG_MHALO_RANGE = (7.0, 16.0)
+LOG_MSTAR_RANGE = (6.0, 14.0)
+SUBMM_RANGE = (345.0, 870.0)  # observed wavelength, um
+
+OPTICAL_BANDS = {"u": 3543.0, "g": 4770.0, "r": 6231.0, "i": 7625.0, "z": 9134.0}  # Angstrom
+POPULATIONS = ("star_forming", "passive")

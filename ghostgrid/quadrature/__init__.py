@@ -1,0 +1,1 @@
+"""Node rules and compiled kernels. Nothing here knows any astrophysics."""

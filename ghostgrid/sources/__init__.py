@@ -1,0 +1,1 @@
+"""What models, tables and emulators share, and the exact `Model`."""
