@@ -1,3 +1,5 @@
+from .data import Measurement as Measurement
+from .data import load_data as load_data
 from .errors import GhostgridError as GhostgridError
 from .observables import ConditionalPDF as ConditionalPDF
 from .observables import CosmicDensity as CosmicDensity

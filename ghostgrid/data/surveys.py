@@ -1,0 +1,91 @@
+"""The measurements that `load_data` knows by name."""
+
+import dataclasses
+import itertools
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from types import MappingProxyType
+
+import numpy as np
+
+from ghostgrid.arguments import as_choice, as_number
+from ghostgrid.data import layouts, published, upstream
+from ghostgrid.data.conventions import DEFAULT_H, Conventions
+from ghostgrid.data.files import DataFile
+from ghostgrid.data.measurement import Measurement
+
+
+@dataclasses.dataclass(frozen=True)
+class Survey:
+    """`quote` gives the paper's numbers: from the table in `file`, or from nothing if they ship with us."""
+
+    citation: str
+    conventions: Conventions
+    quote: Callable[..., layouts.Quoted]
+    file: DataFile | None = None
+
+
+def load_data(name: str, h: float = DEFAULT_H) -> Measurement:
+    """A published measurement, such as "gama-r", in the product's units for the Hubble constant `h`.
+
+    Its file is read from the folder that $GHOSTGRID_DATA names, or else downloaded on first use.
+    The Stach counts, and names that end in "-fit", ship with the package.
+    """
+    survey = _survey(name)
+    h = as_number("h", h, 0.2, 2.0)
+    quoted = survey.quote() if survey.file is None else survey.quote(np.loadtxt(survey.file.fetch()))
+    return survey.conventions.convert(Measurement(name, *quoted, survey.citation), h)
+
+
+def is_available(name: str) -> bool:
+    """Whether `load_data(name)` would answer without a download."""
+    file = _survey(name).file
+    return file is None or file.find() is not None
+
+
+def _survey(name: str) -> Survey:
+    return DATASETS[as_choice("data set", name, DATASETS)]
+
+
+def _luminosity_functions() -> Iterator[tuple[str, Survey]]:
+    paper = "Driver et al. 2012, MNRAS 427, 3244"
+    for band, file in upstream.GAMA.items():
+        yield f"gama-{band}", Survey(paper, Conventions(1.0, per=0.5), partial(layouts.gama, band=band), file)
+        yield f"gama-{band}-fit", Survey(paper, Conventions(1.0), partial(published.gama_fit, band))
+    paper, per_magnitude = "Mauch & Sadler 2007, MNRAS 375, 931", Conventions(0.7, per=0.4)
+    yield "mauch-radio", Survey(paper, per_magnitude, layouts.mauch, upstream.MAUCH)
+    yield "mauch-radio-fit", Survey(paper, per_magnitude, published.mauch_fit)
+
+
+def _mass_functions() -> Iterator[tuple[str, Survey]]:
+    suffixes = {"all": "", "star_forming": "-star-forming", "passive": "-passive"}
+    paper = "Moustakas et al. 2013, ApJ 767, 50"
+    for population, suffix in suffixes.items():
+        quote = partial(layouts.moustakas, population=population)
+        yield f"moustakas-smf{suffix}", Survey(paper, Conventions(0.7), quote, upstream.MOUSTAKAS)
+    paper, kroupa = "Muzzin et al. 2013, ApJ 777, 18", Conventions(0.7, imf="kroupa")
+    for z in itertools.pairwise((0.2, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 4.0)):
+        for population, suffix in suffixes.items():
+            quote = partial(layouts.muzzin, population=population, z=z)
+            yield f"muzzin-smf-z{z[0]}-{z[1]}{suffix}", Survey(paper, kroupa, quote, upstream.MUZZIN)
+
+
+def _densities() -> Iterator[tuple[str, Survey]]:
+    paper = "Driver et al. 2018, MNRAS 475, 2891"
+    for quantity, file in (("sfr", upstream.SFR_DENSITY), ("stellar", upstream.STELLAR_DENSITY)):
+        quote = partial(layouts.driver_density, quantity=quantity)
+        yield f"driver-{quantity}-density", Survey(paper, Conventions(0.7), quote, file)
+
+
+def _counts() -> Iterator[tuple[str, Survey]]:
+    on_sky = Conventions()
+    yield "geach-850", Survey("Geach et al. 2017, MNRAS 465, 1789", on_sky, layouts.geach, upstream.GEACH)
+    for cumulative, suffix in ((False, ""), (True, "-cumulative")):
+        quote = partial(layouts.karim, cumulative=cumulative)
+        yield f"karim-870{suffix}", Survey("Karim et al. 2013, MNRAS 432, 2", on_sky, quote, upstream.KARIM)
+        yield f"stach-870{suffix}", Survey("Stach et al. 2018", on_sky, partial(published.stach, cumulative))
+
+
+DATASETS: Mapping[str, Survey] = MappingProxyType(
+    dict(itertools.chain(_luminosity_functions(), _mass_functions(), _densities(), _counts()))
+)
