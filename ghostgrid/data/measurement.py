@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ghostgrid.arguments import Floats, as_choice, as_floats, as_number, check_range
+from ghostgrid.arguments import Floats, as_floats, as_number, check_range
 from ghostgrid.errors import GhostgridError
 from ghostgrid.observables import Observable
 
@@ -35,6 +35,8 @@ class Measurement:
     citation: str = ""
 
     def __post_init__(self) -> None:
+        if not isinstance(self.observable, Observable) or len(self.observable.axes) != 1:
+            raise GhostgridError(f"A measurement needs an observable with one axis, not {self.observable!r}.")
         for field in _ARRAYS:
             array = as_floats(field, getattr(self, field)).copy()
             if array.shape != (self.observable.size,):
@@ -44,6 +46,8 @@ class Measurement:
             check_range(field, array, low=0.0)
             array.flags.writeable = False
             object.__setattr__(self, field, array)
+        if not self.values.all():
+            raise GhostgridError(f"{self.name} has values of zero; leave its empty bins out.")
 
     @property
     def has_errors(self) -> bool:
@@ -67,13 +71,8 @@ class Measurement:
         difference = self._checked(prediction) - self.values
         return difference / np.where(difference > 0, high, low)
 
-    def chi_squared(self, prediction: Any, floor_dex: float = 0.0, form: str = "split_normal") -> Any:
-        """The sum over bins, with asymmetric errors as a "split_normal" or by the series of "barlow".
-
-        Barlow's series (Bull 2017, Eq. 24) holds only near the data; see `barlow`.
-        """
-        if as_choice("form of chi-squared", form, ("split_normal", "barlow")) == "barlow":
-            return barlow(self._checked(prediction) - self.values, *self.errors(floor_dex))
+    def chi_squared(self, prediction: Any, floor_dex: float = 0.0) -> Any:
+        """The sum of squared `residuals` over bins: a split normal, with the bins taken as independent."""
         return np.square(self.residuals(prediction, floor_dex)).sum(axis=-1)
 
     def offsets(self, prediction: Any) -> Floats:
@@ -89,6 +88,8 @@ class Measurement:
             raise GhostgridError(
                 f"Cannot select from the {len(self)} bins of {self.name}: {error}"
             ) from error
+        if not len(rows):
+            raise GhostgridError(f"That selects none of the {len(self)} bins of {self.name}.")
         (axis,) = self.observable.axes
         if axis.edges is not None:
             place = {"bins": axis.edges[rows]}
@@ -122,10 +123,3 @@ class Measurement:
 
     def __repr__(self) -> str:
         return f"<Measurement {self.name}: {self.observable.long_name}, {len(self)} values; {self.citation}>"
-
-
-def barlow(difference: Floats, low: Floats, high: Floats) -> Any:
-    """Barlow's (2003) chi-squared for `difference` = model - data. It fails beyond |A x| of about 0.3."""
-    x = 2 * difference / (high + low)
-    skewed = x * (high - low) / (high + low)
-    return (x**2 * (1 - 2 * skewed + 5 * skewed**2)).sum(axis=-1)
