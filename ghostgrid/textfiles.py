@@ -1,0 +1,139 @@
+"""Columns of numbers from a text file, however it was saved."""
+
+import csv
+import dataclasses
+import math
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+
+from ghostgrid.arguments import Floats
+from ghostgrid.errors import GhostgridError
+
+MAX_BYTES = 2**29
+
+_SEPARATORS = ("\t", ";", "|", ",", " ")
+_MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-", "--"}
+_FORTRAN_EXPONENT = re.compile(r"(?<=[\d.])[dD](?=[-+]?\d)")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_MINUS_SIGN = "\N{MINUS SIGN}"
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class TextTable:
+    names: tuple[str, ...]  # empty when the file has no header
+    values: Floats  # (rows, columns); NaN for an empty cell
+    lines: tuple[int, ...]  # each row's line in the file
+    preamble: str  # all the text above the numbers
+
+
+def read_columns(path: str | os.PathLike[str]) -> TextTable:
+    """Read numbers separated by commas, semicolons, bars, tabs or spaces.
+
+    Titles, `#` comments and blank rows are skipped. The header is the last line above the numbers
+    that has a name for each column.
+    """
+    lines = _read_lines(path)
+    content = [(number, text) for number, line in enumerate(lines, 1) if (text := _content(line))]
+    separator = _separator([text for _, text in content[-50:]])
+    rows = [(number, _cells(text, separator)) for number, text in content]
+    start = next((i for i, (_, cells) in enumerate(rows) if _is_data(cells)), None)
+    if start is None:
+        raise GhostgridError(f"{path} has no rows of numbers.")
+    above, rows = lines[: rows[start][0] - 1], rows[start:]
+    if separator != ",":
+        _check_decimal_commas(path, rows)
+    width = len(rows[0][1])
+    values = np.array([_numbers(path, number, cells, width) for number, cells in rows])
+    headers = (
+        _cells(line.lstrip("# "), separator) for line in reversed(above) if _content(line.lstrip("# "))
+    )
+    names = next((cells for cells in headers if len(cells) == width), [""] * width)
+    keep = [i for i, name in enumerate(names) if name or not np.isnan(values[:, i]).all()]
+    return TextTable(
+        names=tuple(names[i] for i in keep) if any(names) else (),
+        values=values[:, keep],
+        lines=tuple(number for number, _ in rows),
+        preamble="\n".join(above),
+    )
+
+
+def _read_lines(path: str | os.PathLike[str]) -> list[str]:
+    try:
+        if Path(path).stat().st_size > MAX_BYTES:
+            raise GhostgridError(f"{path} is larger than {MAX_BYTES >> 20} MiB, the limit for a text table.")
+        return Path(path).read_text(encoding="utf-8-sig").splitlines()
+    except OSError as error:
+        raise GhostgridError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise GhostgridError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except TypeError as error:
+        raise GhostgridError(f"{path!r} is not a path to a file.") from error
+
+
+def _content(line: str) -> str:
+    text = line if "#N/A" in line else line.partition("#")[0]
+    return text if text.strip('"\x1a\N{NO-BREAK SPACE}' + "".join(_SEPARATORS)) else ""
+
+
+def _cells(text: str, separator: str) -> list[str]:
+    if separator == " ":
+        return [cell.strip('"') for cell in text.split()]
+    return [cell.strip() for cell in next(csv.reader([text], delimiter=separator, skipinitialspace=True))]
+
+
+def _separator(sample: list[str]) -> str:
+    """The separator that splits the most lines into several numbers. A tie goes to the least ambiguous."""
+
+    def score(separator: str) -> int:
+        split = [_cells(text, separator) for text in sample]
+        return sum(len(cells) > 1 and all(_number(c) is not None for c in cells) for cells in split)
+
+    return max(_SEPARATORS, key=score)
+
+
+def _number(cell: str) -> float | None:
+    try:
+        return float(cell)
+    except ValueError:
+        if cell.lower() in _MISSING:
+            return math.nan
+    try:
+        return float(_FORTRAN_EXPONENT.sub("e", cell.replace(_MINUS_SIGN, "-").replace(",", ".")))
+    except ValueError:
+        return None
+
+
+def _is_data(cells: list[str]) -> bool:
+    """Mostly numbers: a damaged first row must be reported, not skipped as a title."""
+    numbers = [_number(cell) for cell in cells if cell]
+    return 2 * sum(number is not None for number in numbers) >= len(numbers) + (len(numbers) > 2)
+
+
+def _check_decimal_commas(path: object, rows: list[tuple[int, list[str]]]) -> None:
+    cells = [(number, cell) for number, row in rows for cell in row]
+    commas = [(number, cell) for number, cell in cells if "," in cell]
+    if commas and (all(_THOUSANDS.fullmatch(c) for _, c in commas) or any("." in c for _, c in cells)):
+        number, cell = commas[0]
+        raise GhostgridError(
+            f"{path}, line {number}: the comma in {cell!r} could mark decimals or thousands. "
+            "Write numbers with a decimal point and no grouping."
+        )
+
+
+def _numbers(path: object, line: int, cells: list[str], width: int) -> list[float]:
+    numbers = []
+    for cell in cells:
+        number = _number(cell)
+        if number is None:
+            raise GhostgridError(
+                f"{path}, line {line}: {cell!r} is not a number. Correct it, or start the line with #."
+            )
+        numbers.append(number)
+    if len(numbers) != width:
+        raise GhostgridError(
+            f"{path}, line {line} has {len(numbers)} columns, but the first row has {width}."
+        )
+    return numbers
