@@ -1,0 +1,1 @@
+"""Designs, the Dask build, and `Table` with its lookup."""

@@ -1,0 +1,85 @@
+"""A `distributed` client from plain settings, such as a recipe's [cluster] table."""
+
+import contextlib
+import inspect
+import shutil
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ghostgrid.arguments import as_choice, as_count
+from ghostgrid.errors import GhostgridError
+
+_QUEUES = {"slurm": ("SLURMCluster", "sbatch"), "pbs": ("PBSCluster", "qsub")}
+
+
+@contextlib.contextmanager
+def connect(settings: Mapping[str, Any]) -> Iterator[Any]:
+    """A client for `tabulate`, closed on leaving, with any jobs that were submitted for it.
+
+    >>> connect({})                                      # None: this machine
+    >>> connect({"address": "tcp://scheduler:8786"})
+    >>> connect({"kind": "slurm", "jobs": 50, "cores": 20, "memory": "40GB", "walltime": "02:00:00"})
+
+    `kind` is "slurm" or "pbs". Other keys are those of dask-jobqueue's `SLURMCluster` or `PBSCluster`.
+    """
+    if not settings:
+        yield None
+        return
+    from distributed import Client
+
+    with contextlib.ExitStack() as stack:
+        if "address" in settings:
+            for key in settings:
+                as_choice("setting for a running scheduler", key, ["address"])
+            try:
+                client = Client(str(settings["address"]), set_as_default=False)
+            except (OSError, ValueError) as error:
+                raise GhostgridError(
+                    f"No Dask scheduler answers at address = {settings['address']!r}: {error}. Check that it runs."
+                ) from error
+        else:
+            client = Client(_submit_jobs(dict(settings), stack), set_as_default=False)
+        yield stack.enter_context(client)
+
+
+def queue_options(settings: Mapping[str, Any]) -> tuple[Any, int, dict[str, Any]]:
+    """dask-jobqueue's cluster class, the number of jobs, and the class's arguments."""
+    options = dict(settings)
+    if "kind" not in options:
+        raise GhostgridError("A cluster needs either an address, or a kind: 'slurm' or 'pbs'.")
+    name, _ = _QUEUES[as_choice("kind of cluster", options.pop("kind"), _QUEUES)]
+    jobs = as_count("jobs", options.pop("jobs", 1), 1, 100_000)
+    try:
+        import dask_jobqueue
+    except ImportError as error:
+        raise GhostgridError("SLURM and PBS need dask-jobqueue: install ghostgrid[cluster].") from error
+    cluster = getattr(dask_jobqueue, name)
+    classes = (cluster, cluster.job_cls, dask_jobqueue.core.Job)
+    known = {key for cls in classes for key in inspect.signature(cls).parameters if "kwargs" not in key}
+    for key, value in options.items():
+        as_choice("cluster setting", key, sorted(known | {"kind", "jobs"}))
+        if isinstance(value, str) and not value.isprintable():
+            raise GhostgridError(f"{key} = {value!r} would break the job script: keep it on one line.")
+    if "cores" in options:
+        # Quadrature holds the GIL in part, so each core gets a process rather than a thread.
+        options.setdefault("processes", as_count("cores", options["cores"], 1, 4096))
+    # The queue's nodes must reach the scheduler, so by default only holders of a fresh key may.
+    options.setdefault("security", True)
+    options["scheduler_options"] = {"dashboard_address": "127.0.0.1:0"} | options.get("scheduler_options", {})
+    return cluster, jobs, options
+
+
+def _submit_jobs(settings: Mapping[str, Any], stack: contextlib.ExitStack) -> Any:
+    cluster_class, jobs, options = queue_options(settings)
+    command = _QUEUES[settings["kind"]][1]
+    if shutil.which(command) is None:
+        raise GhostgridError(
+            f"kind = {settings['kind']!r} needs {command}: run this on the cluster's login node."
+        )
+    try:
+        cluster = stack.enter_context(cluster_class(**options))
+        cluster.scale(jobs=jobs)
+        cluster.sync(cluster._correct_state)  # submits now, so that a refusal is an error and not a long wait
+    except (ValueError, TypeError, RuntimeError, OSError, ImportError) as error:
+        raise GhostgridError(f"The {settings['kind']} jobs could not be submitted: {error}") from error
+    return cluster

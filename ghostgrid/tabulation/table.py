@@ -1,0 +1,125 @@
+"""A stored table, as a source."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ghostgrid.arguments import Floats, as_choice
+from ghostgrid.errors import GhostgridError
+from ghostgrid.observables import Observable
+from ghostgrid.physics.parameters import Parameter
+from ghostgrid.sources.evaluator import MAX_RESULT_BYTES, Kernel
+from ghostgrid.sources.source import Source
+from ghostgrid.storage.folder import Location, StorageOptions, folder_at
+from ghostgrid.storage.records import FORMAT
+from ghostgrid.storage.store import Store
+from ghostgrid.tabulation.box import Box
+from ghostgrid.tabulation.designs import Grid, design_from_dict
+from ghostgrid.tabulation.layout import part_name
+from ghostgrid.tabulation.provenance import Provenance
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+class Table(Source):
+    """What `tabulate` built. On a `Grid` it answers by interpolation; on a `Sobol` it trains an emulator."""
+
+    def __init__(self, path: Location, storage_options: StorageOptions = None) -> None:
+        self._store = Store(folder_at(path, storage_options), "table")
+        content = self._store.header.content
+        self.path = self._store.folder.name
+        self.design = design_from_dict(content["design"])
+        self.provenance = Provenance.from_dict(content["provenance"])
+        self.parts = {key: self.observables[key].parts() for key in content["parts"]}
+
+    @property
+    def parameters(self) -> Mapping[str, Parameter]:
+        return MappingProxyType(self.provenance.parameters)
+
+    @property
+    def observables(self) -> Mapping[str, Observable]:
+        return MappingProxyType(self.provenance.observables)
+
+    @property
+    def box(self) -> Box:
+        return self.design.box
+
+    def points(self) -> Floats:
+        """(sets, parameters): the design's points, in the order of `values`."""
+        out = self._allocate(len(self.design.names))
+        if isinstance(self.design, Grid):
+            return self.design.points()
+        for column, name in zip(out.T, self.design.names, strict=True):
+            self._store.read(name, column)
+        return out
+
+    def values(self, keys: str | Iterable[str] | None = None) -> Floats:
+        """(sets, bins): the stored values of some observables or all, flattened as by an evaluator."""
+        keys = self.observables if keys is None else [keys] if isinstance(keys, str) else keys
+        return self._flat([as_choice("observable", key, self.observables) for key in keys])
+
+    def part_values(self, key: str) -> Floats:
+        """(parts, sets, bins): the populations that add up to an observable, as listed in `parts`."""
+        parts = self.parts[as_choice("observable with parts", key, self.parts)]
+        return np.stack([self._flat([part_name(key, part)]) for part in parts])
+
+    def to_xarray(self) -> xr.Dataset:
+        """The table as a Dask-backed dataset. Unlike `xarray.open_zarr`, it raises on a damaged chunk."""
+        from ghostgrid.storage.dataset import as_dataset
+
+        return as_dataset(self._store)
+
+    def info(self) -> dict[str, Any]:
+        """A summary in plain values."""
+        content = self._store.header.content
+        return {
+            "kind": "table",
+            "path": self.path,
+            "format": FORMAT,
+            "design": content["design"]["kind"],
+            "shape": list(self.design.shape),
+            "sets": self.design.size,
+            "chunks": content["chunks"],
+            "bytes": sum(size for size, _ in self._store.seal.files.values()),
+            "varied": self.box.to_dict(),
+            "fixed": {name: p.value for name, p in self.parameters.items() if name not in self.design.names},
+            "observables": {key: repr(observable) for key, observable in self.observables.items()},
+            "tolerance": self.provenance.tolerance,
+            "source": self.provenance.source,
+            "versions": content["versions"],
+        }
+
+    def _default_vary(self) -> Iterable[str]:
+        return self.design.names
+
+    def _compile(
+        self, observables: tuple[Observable, ...], vary: tuple[str, ...], fixed: Mapping[str, float]
+    ) -> Kernel:
+        raise GhostgridError(
+            "A Sobol table does not interpolate: train an emulator with Emulator.fit(table)."
+        )
+
+    def _flat(self, names: list[str]) -> Floats:
+        shapes = [self._store.arrays[name].shape for name in names]
+        edges = np.cumsum([0, *(math.prod(shape) // self.design.size for shape in shapes)])
+        out = self._allocate(int(edges[-1]))
+        for name, shape, start, stop in zip(names, shapes, edges[:-1], edges[1:], strict=True):
+            self._store.read(name, out[:, start:stop].reshape(shape))  # splitting axes keeps a view
+        return out
+
+    def _allocate(self, columns: int) -> Floats:
+        if 8 * self.design.size * columns > MAX_RESULT_BYTES:
+            raise GhostgridError(
+                f"{self.design.size:,} sets of {columns:,} values exceed the limit of {MAX_RESULT_BYTES >> 30} GiB "
+                "for one array. Read the table in pieces through to_xarray()."
+            )
+        return np.empty((self.design.size, columns))
+
+    def __repr__(self) -> str:
+        return f"<Table of {', '.join(self.observables)} on a {repr(self.design)[1:-1]}, at {self.path}>"
