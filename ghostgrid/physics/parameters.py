@@ -1,8 +1,13 @@
 """Parameters, and how a relation declares them."""
 
 import dataclasses
+import functools
 import math
-from typing import Any
+import numbers
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+Component = TypeVar("Component")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,3 +29,29 @@ def parameter(
 ) -> Any:
     """Declare a field of a relation as a parameter, with its allowed range, a line of help and a unit."""
     return dataclasses.field(default=default, metadata={"parameter": Parameter(default, *bounds, unit, help)})
+
+
+def parameters_of(component: Any) -> dict[str, Parameter]:
+    """The numeric fields of a dataclass, with their present values."""
+    found = {}
+    for field in dataclasses.fields(component):
+        value = getattr(component, field.name)
+        declared = field.metadata.get("parameter")
+        if declared is not None:
+            found[field.name] = Parameter(value, declared.low, declared.high, declared.unit, declared.help)
+        elif isinstance(value, numbers.Real) and not isinstance(value, bool):
+            found[field.name] = Parameter(float(value))
+    return found
+
+
+def with_values(component: Component, values: Mapping[str, Any]) -> Component:
+    """An unchecked copy of a frozen dataclass with other values, which may be arrays."""
+    copy = object.__new__(type(component))
+    state = {name: getattr(component, name) for name in _field_names(type(component))}
+    copy.__dict__.update(state, **values)
+    return copy
+
+
+@functools.lru_cache(maxsize=256)
+def _field_names(cls: Any) -> tuple[str, ...]:
+    return tuple(field.name for field in dataclasses.fields(cls))
