@@ -1,5 +1,14 @@
 from .data import Measurement as Measurement
+from .data import compare as compare
 from .data import load_data as load_data
+from .emulation.emulator import Emulator as Emulator
+from .emulation.exploration import sensitivity as sensitivity
+from .emulation.exploration import sweep as sweep
+from .emulation.goal import GoalNotMet as GoalNotMet
+from .emulation.goal import train as train
+from .emulation.refinement import refine as refine
+from .emulation.runs import Runs as Runs
+from .emulation.validation import validate as validate
 from .errors import GhostgridError as GhostgridError
 from .observables import ConditionalPDF as ConditionalPDF
 from .observables import CosmicDensity as CosmicDensity
@@ -23,3 +32,18 @@ from .tabulation.designs import Sobol as Sobol
 from .tabulation.table import Table as Table
 
 __version__: str
+from .physics import relations as relations
+from .physics.cosmology import Cosmology as Cosmology
+from .physics.distributions import Bernoulli as Bernoulli
+from .physics.distributions import ByPopulation as ByPopulation
+from .physics.distributions import Delta as Delta
+from .physics.distributions import Distribution as Distribution
+from .physics.distributions import Mixture as Mixture
+from .physics.distributions import Normal as Normal
+from .physics.distributions import ShiftedLogNormal as ShiftedLogNormal
+from .physics.halos import Halos as Halos
+from .physics.halos import TabulatedHalos as TabulatedHalos
+from .physics.halos import Tinker08 as Tinker08
+from .physics.parameters import parameter as parameter
+from .physics.power import TabulatedPower as TabulatedPower
+from .physics.relations import Relation as Relation
