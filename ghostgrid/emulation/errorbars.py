@@ -1,0 +1,84 @@
+"""Intervals calibrated on held-out points.
+
+Errors are heavy-tailed, and larger for rare objects and far from the training points. So for each bin
+the log of the error is regressed on the predicted value and on a measure of doubt, and each level's
+interval is a quantile of the errors in units of that trend.
+"""
+
+import dataclasses
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ghostgrid.arguments import Floats, Ints
+from ghostgrid.emulation.warp import Warp
+
+LEVELS = (0.68, 0.95)
+FEWEST_CHECKS = 8  # a bin with fewer held-out values above its floor has no error bar
+
+_SHRINKAGE = 10.0  # in points, so that few points give a flat trend
+_ROUNDING = 1e-12
+
+
+def doubt(inputs: Floats, targets: Floats, deviation: Floats | None, warp: Warp) -> Floats:
+    """(n, bins): the log of the predictive deviation, or without one of the distance from the centre."""
+    if deviation is None:
+        return np.log1p((inputs**2).sum(axis=1))[:, None] + np.zeros(len(warp.floor))
+    of_values = np.sqrt(warp.summed((warp.gains(targets) * deviation) ** 2))
+    unit = np.where(warp.scale > 0, warp.scale, warp.values(targets.copy()) + warp.floor)
+    return np.log(of_values / unit + _ROUNDING)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class ErrorBars:
+    """Half-widths in the units of the targets. Every field has the bins on its first axis."""
+
+    span: Floats  # (bins, 2): the lowest and highest warped value that was checked
+    trend: Floats  # (bins, 4): the weights of 1, the value scaled to its span, its square, and the doubt
+    quantiles: Floats  # (bins, levels); infinite for a bin that could not be checked
+
+    @classmethod
+    def calibrate(cls, level: Floats, doubts: Floats, miss: Floats, usable: NDArray[np.bool_]) -> "ErrorBars":
+        """From warped predictions, their doubts and how far they missed, all (n, bins)."""
+        bins = level.shape[1]
+        bars = cls(np.zeros((bins, 2)), np.zeros((bins, 4)), np.full((bins, len(LEVELS)), np.inf))
+        for column in np.flatnonzero(usable.sum(axis=0) >= FEWEST_CHECKS):
+            rows = usable[:, column]
+            sizes = np.abs(miss[rows, column]) + _ROUNDING
+            bars.span[column] = level[rows, column].min(), level[rows, column].max()
+            features = _features(level[rows, column], doubts[rows, column], bars.span[column])
+            bars.trend[column] = _trend(features, np.log(sizes))
+            scaled = sizes / np.exp(features @ bars.trend[column])
+            bars.quantiles[column] = np.quantile(scaled, LEVELS, method="weibull")
+        return bars
+
+    def around(self, values: Floats, doubts: Floats, warp: Warp) -> Floats:
+        """(n, levels, 2, bins): the low and high ends. Under the floor only an upper limit is claimed."""
+        level = warp.whole.targets(values)
+        size = np.exp((_features(level, doubts, self.span) * self.trend).sum(axis=-1))
+        ends = np.empty((len(LEVELS), 2, *values.shape))
+        resolved = warp.resolves(values)
+        for index, quantile in enumerate(self.quantiles.T):
+            with np.errstate(over="ignore"):
+                low, high = (warp.whole.values(level + sign * quantile * size) for sign in (-1, 1))
+            limit = np.maximum(np.where(np.isinf(high), 0.0, high), warp.floor)
+            ends[index] = np.where(resolved, low, 0.0), np.where(resolved, high, limit)
+        return np.moveaxis(ends, 2, 0)
+
+    def select(self, bins: Ints) -> "ErrorBars":
+        return ErrorBars(self.span[bins], self.trend[bins], self.quantiles[bins])
+
+
+def _features(level: Floats, doubts: Floats, span: Floats) -> Floats:
+    low, high = span.T
+    scaled = np.clip((2 * level - low - high) / (high - low + _ROUNDING), -1, 1)
+    return np.stack([np.ones_like(scaled), scaled, scaled**2, doubts], axis=-1)
+
+
+def _trend(features: Floats, log_sizes: Floats) -> Floats:
+    centre, spread = features[:, 1:].mean(axis=0), features[:, 1:].std(axis=0) + 1e-3
+    standard = (features[:, 1:] - centre) / spread
+    moments = standard.T @ standard + _SHRINKAGE * np.eye(len(centre))
+    slopes = np.linalg.solve(moments, standard.T @ log_sizes) / spread
+    slopes[-1] = max(slopes[-1], 0.0)  # more doubt never narrows an interval
+    return np.concatenate([[log_sizes.mean() - slopes @ centre], slopes])

@@ -1,0 +1,146 @@
+"""From a table or runs to a surface with calibrated error bars."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ghostgrid.arguments import Floats, Ints, as_choice, as_number
+from ghostgrid.emulation.errorbars import ErrorBars, doubt
+from ghostgrid.emulation.fitting.folds import Folds
+from ghostgrid.emulation.fitting.process import fit_process
+from ghostgrid.emulation.fitting.selection import fit_components
+from ghostgrid.emulation.frame import Frame
+from ghostgrid.emulation.progress import Progress
+from ghostgrid.emulation.report import Checks, bin_coordinates, percentile
+from ghostgrid.emulation.runs import Runs
+from ghostgrid.emulation.surface import Surface
+from ghostgrid.emulation.warp import SMALLEST_FLOOR, Warp, floor_and_scale
+from ghostgrid.errors import GhostgridError
+from ghostgrid.tabulation.designs import Grid
+from ghostgrid.tabulation.table import Table
+
+MAX_VALUES = 2**27  # points times bins
+MAX_PARAMETERS = 100
+MAX_POINTS = {"pca": 2**22, "gp": 4096}
+FEWEST_POINTS = 12
+
+_KEPT_VALUES = 2**22  # of held-out errors
+
+
+def runs_of(data: Any, method: str) -> Runs:
+    """`data` as runs, if an emulator can be trained on it."""
+    if not isinstance(data, Table | Runs):
+        raise GhostgridError(
+            f"An emulator is fitted to a Table or to Runs, not to a {type(data).__name__}. Use "
+            "open(path) for a stored table, and Runs.from_arrays, from_dataset or from_csv for your own."
+        )
+    count = data.design.size if isinstance(data, Table) else len(data.points)
+    bins = sum(observable.size for observable in data.provenance.observables.values())
+    check_size(count, len(data.box.names), bins, method)
+    if isinstance(data, Table):
+        values = {
+            key: np.moveaxis(data.part_values(key), 0, 2)
+            if key in data.parts
+            else data.values(key)[..., None]
+            for key in data.observables
+        }
+        return Runs(data.box, data.provenance, data.points(), values)
+    present = np.concatenate([(~np.isnan(values[..., 0])).sum(axis=0) for values in data.values.values()])
+    for column in np.flatnonzero(present < FEWEST_POINTS)[:1]:
+        label = bin_coordinates(data.provenance.observables)["label"][1][column]
+        raise GhostgridError(
+            f"The bin {label!r} has a value in only {present[column]} runs, and needs {FEWEST_POINTS}. "
+            "Leave it out, or add runs."
+        )
+    return data
+
+
+def check_size(points: int, parameters: int, bins: int, method: str) -> None:
+    fewest, most = max(FEWEST_POINTS, 2 * parameters), min(MAX_POINTS[method], MAX_VALUES // bins)
+    if parameters > MAX_PARAMETERS:
+        raise GhostgridError(f"An emulator varies at most {MAX_PARAMETERS} parameters, not {parameters}.")
+    if points < fewest:
+        raise GhostgridError(
+            f"{points} points are too few to train and check an emulator of {parameters} parameters: "
+            f"it needs at least {fewest}."
+        )
+    if points > most:
+        remedy = "method='pca'" if method == "gp" else "fewer bins"
+        raise GhostgridError(
+            f"method={method!r} takes at most {most:,} points of {bins:,} values, not {points:,}. "
+            f"Use fewer points, or {remedy}."
+        )
+
+
+def is_grid(data: Table | Runs) -> bool:
+    """Whether the points are every combination of some values of each parameter."""
+    if isinstance(data, Table):
+        shape = data.design.shape if isinstance(data.design, Grid) else ()
+    else:
+        shape = tuple(len(np.unique(column)) for column in data.points.T)
+        shape = shape if np.prod(shape, dtype=float) == len(data.points) else ()
+    for name, nodes in zip(data.box.names, shape, strict=False):
+        if nodes < 3:
+            raise GhostgridError(
+                f"This grid has only 2 values of {name}, so the error between them cannot be measured. "
+                "Use 3 or more, or a Sobol design."
+            )
+    return len(shape) > 1
+
+
+def warp_of(runs: Runs, floors: float | Mapping[str, float] | None) -> Warp:
+    observables = runs.provenance.observables
+    measures = {key: floor_and_scale(observables[key], runs.values[key].sum(axis=2)) for key in observables}
+    if not isinstance(floors, Mapping):
+        floors = {} if floors is None else dict.fromkeys(observables, floors)
+    for key, floor in floors.items():
+        if measures[as_choice("output", key, observables)][1]:
+            raise GhostgridError(f"{key} has negative values, so it cannot have a floor.")
+        lowest = max(observables[key].floor, SMALLEST_FLOOR)
+        measures[key] = as_number(f"The floor of {key}", floor, lowest, 1e200), 0.0
+    shapes = [runs.values[key].shape for key in observables]
+    return Warp.of(measures.values(), [shape[1] for shape in shapes], [shape[2] for shape in shapes])
+
+
+def fit_surface(
+    points: Floats,
+    parts: Floats,
+    frame: Frame,
+    warp: Warp,
+    method: str,
+    grid: bool,
+    seed: int,
+    progress: Progress,
+) -> tuple[Surface, Checks, str]:
+    """The surface, its errors at points that it had not seen, and how those were chosen."""
+    order = np.random.default_rng(seed).permutation(len(points))
+    points, inputs, targets = points[order], frame(points[order]), warp.targets(parts[order])
+    folds = Folds.of_grid(inputs) if grid else Folds.at_random(len(points))
+
+    def exact(rows: Ints) -> Floats:
+        return warp.summed(parts[order[rows]])
+
+    def score(rows: Ints, predicted: Floats) -> float:
+        with np.errstate(over="ignore", invalid="ignore"):  # a polynomial of too high a degree runs wild
+            error, counted = warp.errors(warp.values(predicted.copy()), exact(rows))
+            tail = percentile(error, counted, 95) + percentile(error, counted, 99) if counted.any() else 0.0
+        return tail / 2 if np.isfinite(tail) else np.inf
+
+    # One thread is as fast on matrices this small, and gives the same result on any number of cores.
+    with threadpool_limits(1):
+        if method == "gp":
+            fit = fit_process(inputs, targets, folds, seed, progress)
+        else:
+            fit = fit_components(inputs, targets, folds, score, seed, progress)
+
+    values, truth = warp.values(fit.predicted.copy()), exact(fit.rows)
+    doubts = doubt(inputs[fit.rows], fit.predicted, fit.deviation, warp)
+    level = warp.whole.targets(values)
+    miss = level - warp.whole.targets(truth)
+    bars = ErrorBars.calibrate(level, doubts, miss, warp.resolves(values) & ~np.isnan(truth))
+    checks = Checks.of(points[fit.rows], values, truth, warp, bars.around(values, doubts, warp))
+    progress("done", 1.0)
+    kept = checks.first(max(200, _KEPT_VALUES // len(warp.floor)))
+    return Surface(frame, fit.regressor, warp, bars), kept, folds.method

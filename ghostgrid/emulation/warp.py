@@ -1,0 +1,112 @@
+"""From values to a regressor's targets, and back.
+
+A bin that is never negative is emulated as log(value + floor / 10). The soft floor keeps an empty tail
+from taking all of the regressor's effort. A bin that can be negative is only divided by its scale.
+"""
+
+import dataclasses
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ghostgrid.arguments import Floats, Ints
+from ghostgrid.observables import NumberCounts, Observable
+
+_SOFTNESS = 0.1
+_DYNAMIC_RANGE = 1e7  # of an output that has no floor of its own
+SMALLEST_FLOOR = 1e-200
+
+
+def floor_and_scale(observable: Observable, values: Floats) -> tuple[float, float]:
+    """Errors are relative to the value, above the floor; or, if there is a scale, relative to that."""
+    if observable.floor:
+        # Well above quadrature's own floor, and below what surveys reach: 1e-7 Mpc^-3, 0.01 deg^-2.
+        return float(f"{observable.floor * (10 if isinstance(observable, NumberCounts) else 100):g}"), 0.0
+    values = values[~np.isnan(values)]
+    if values.min() < 0:
+        return 0.0, float(values.std()) or float(-values.min())
+    # Zeros among counted objects mean that the smallest other value is about one object.
+    resolution = values[values > 0].min() if values.min() == 0 < values.max() else 0.0
+    return float(max(values.max() / _DYNAMIC_RANGE, resolution, SMALLEST_FLOOR)), 0.0
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Warp:
+    """Each bin is the sum of one or more targets, such as its populations."""
+
+    floor: Floats  # (bins,)
+    scale: Floats  # (bins,); 0 for a logarithmic bin
+    owner: Ints  # (targets,), increasing: the bin of each
+
+    @classmethod
+    def of(cls, measures: Iterable[tuple[float, float]], sizes: list[int], parts: list[int]) -> "Warp":
+        """From each output's floor and scale, number of bins, and number of targets for a bin."""
+        floor, scale = np.repeat(list(measures), sizes, axis=0).T.copy()
+        return cls(floor, scale, np.repeat(np.arange(len(floor)), np.repeat(parts, sizes)))
+
+    def targets(self, parts: Floats) -> Floats:
+        soft, linear, scale = self._by_target
+        targets = parts + soft
+        targets[:, linear] = 1.0
+        np.log(targets, targets)
+        targets[:, linear] = parts[:, linear] / scale
+        return targets
+
+    def values(self, targets: Floats) -> Floats:
+        """`targets` is overwritten."""
+        soft, linear, scale = self._by_target
+        if len(linear):
+            signed = targets[:, linear] * scale
+            targets[:, linear] = 0.0
+        np.exp(targets, targets)
+        np.maximum(targets, soft, out=targets)
+        targets -= soft
+        if len(linear):
+            targets[:, linear] = signed
+        return self.summed(targets)
+
+    def gains(self, targets: Floats) -> Floats:
+        """The derivative of each target's value by the target."""
+        soft, linear, scale = self._by_target
+        gains = np.exp(np.where(soft > 0, targets, 0.0))
+        gains[gains <= soft] = 0.0
+        gains[:, linear] = scale
+        return gains
+
+    def summed(self, parts: Floats) -> Floats:
+        """The sum over each bin's targets, along the last axis."""
+        if len(self.owner) == len(self.floor):
+            return parts
+        return np.add.reduceat(parts, self._starts, axis=-1)
+
+    def errors(self, predicted: Floats, exact: Floats) -> tuple[Floats, NDArray[np.bool_]]:
+        """Signed errors, and which of them count. Under the floor they are relative to the floor."""
+        unit = np.where(self.scale > 0, self.scale, np.maximum(exact, self.floor))
+        return (predicted - exact) / unit, self.resolves(exact)
+
+    def resolves(self, values: Floats) -> NDArray[np.bool_]:
+        return values >= np.where(self.scale > 0, -np.inf, self.floor)
+
+    def select(self, bins: Ints) -> tuple["Warp", Ints]:
+        """The warp of these bins alone, and their targets."""
+        counts = np.bincount(self.owner)[bins]
+        owner = np.repeat(np.arange(len(bins)), counts)
+        targets = np.arange(len(owner)) + (self._starts[bins] - (counts.cumsum() - counts))[owner]
+        return Warp(self.floor[bins], self.scale[bins], owner), targets
+
+    @cached_property
+    def whole(self) -> "Warp":
+        """The warp that treats each bin as one target."""
+        return Warp(self.floor, self.scale, np.arange(len(self.floor)))
+
+    @cached_property
+    def _starts(self) -> Ints:
+        return np.searchsorted(self.owner, np.arange(len(self.floor)))
+
+    @cached_property
+    def _by_target(self) -> tuple[Floats, Ints, Floats]:
+        """The soft floors, which targets are linear, and the scales of those."""
+        scale = self.scale[self.owner]
+        return _SOFTNESS * self.floor[None, self.owner], np.flatnonzero(scale), scale[scale > 0]
