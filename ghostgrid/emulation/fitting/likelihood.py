@@ -21,7 +21,7 @@ _POINTS_PER_HYPERPARAMETER = 3
 _DIRECTION_PRIOR = 10.0  # the precision of a normal prior on each of their elements
 _EVALUATIONS = 100
 _LOG_INVERSE_LENGTH = (-7.0, 3.0)
-_LOG_NOISE = (-18.0, 2.0)  # any lower, and rounding in the weights would spoil finite differences
+_LOG_NOISE = (-18.0, 2.0)  # the lower limit keeps the covariance safely positive definite
 
 
 class MetricKernel(Kernel):
