@@ -32,15 +32,9 @@ from .tabulation.designs import Sobol as Sobol
 from .tabulation.table import Table as Table
 
 __version__: str
+from .physics import distributions as distributions
 from .physics import relations as relations
 from .physics.cosmology import Cosmology as Cosmology
-from .physics.distributions import Bernoulli as Bernoulli
-from .physics.distributions import ByPopulation as ByPopulation
-from .physics.distributions import Delta as Delta
-from .physics.distributions import Distribution as Distribution
-from .physics.distributions import Mixture as Mixture
-from .physics.distributions import Normal as Normal
-from .physics.distributions import ShiftedLogNormal as ShiftedLogNormal
 from .physics.halos import Halos as Halos
 from .physics.halos import TabulatedHalos as TabulatedHalos
 from .physics.halos import Tinker08 as Tinker08

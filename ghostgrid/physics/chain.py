@@ -52,7 +52,9 @@ class Chain:
             if component is not None or field.default is not None:
                 _check_component(field.name, component)
         if self.submm is not None and self.dustmass is None and "log_mdust" in parents(type(self.submm)):
-            raise GhostgridError("The submm relation depends on log_mdust, so the dustmass slot cannot be empty.")
+            raise GhostgridError(
+                "The submm relation depends on log_mdust, so the dustmass slot cannot be empty."
+            )
 
     @property
     def components(self) -> dict[str, Any]:
@@ -89,7 +91,9 @@ class Chain:
                 changes.setdefault(slot, {})[field] = number
         if not changes:
             return self
-        return self.replace({slot: dataclasses.replace(getattr(self, slot), **new) for slot, new in changes.items()})
+        return self.replace(
+            {slot: dataclasses.replace(getattr(self, slot), **new) for slot, new in changes.items()}
+        )
 
     def check_can_vary(self, name: str) -> None:
         if split_name(name)[0] == "cosmology" and not self.halos.follows_cosmology:
@@ -129,7 +133,9 @@ def _check_component(slot: str, component: Any) -> None:
     base = {"cosmology": Cosmology, "halos": Halos}.get(slot, Relation)
     name = type(component).__name__
     if not isinstance(component, base):
-        raise GhostgridError(f"The {slot} slot needs an instance of a ghostgrid.{base.__name__}, not {component!r}.")
+        raise GhostgridError(
+            f"The {slot} slot needs an instance of a ghostgrid.{base.__name__}, not {component!r}."
+        )
     options = vars(type(component)).get("__dataclass_params__")
     inherits_fields = dataclasses.is_dataclass(component) and not inspect.get_annotations(type(component))
     if not (options.frozen if options else inherits_fields):
@@ -152,3 +158,7 @@ def _check_relation(slot: str, relation: Relation) -> None:
             )
     for population in relation.populations:
         as_choice(f"population in {name}.populations", population, POPULATIONS)
+    if slot in ("smhm", "passive", "sfr", "dust") and set(relation.populations) != set(POPULATIONS):
+        raise GhostgridError(
+            f"The {slot} relation applies to every galaxy, so {name} cannot set populations."
+        )

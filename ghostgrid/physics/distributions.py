@@ -147,7 +147,9 @@ class Mixture(Distribution):
     components: tuple[Distribution, ...]
 
     def _average(self, method: str, x: Array) -> Array:
-        return sum(w * getattr(part, method)(x) for w, part in zip(self.weights, self.components, strict=True))
+        return sum(
+            w * getattr(part, method)(x) for w, part in zip(self.weights, self.components, strict=True)
+        )
 
     def pdf(self, x: Array) -> Array:
         return self._average("pdf", x)

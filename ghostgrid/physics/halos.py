@@ -53,7 +53,9 @@ class Tinker08(Halos):
 
     def __post_init__(self) -> None:
         if not isinstance(self.power, EisensteinHu98 | TabulatedPower):
-            raise GhostgridError(f"power must be a TabulatedPower, as from its from_file(), not {self.power!r}.")
+            raise GhostgridError(
+                f"power must be a TabulatedPower, as from its from_file(), not {self.power!r}."
+            )
 
     @property
     def follows_cosmology(self) -> bool:
@@ -86,7 +88,12 @@ class TabulatedHalos(Halos):
         z = np.atleast_1d(as_floats("z", self.z))
         log_mhalo = as_floats("log_mhalo", self.log_mhalo, "dex(solMass)")
         log_phi = np.atleast_2d(as_floats("log_phi", self.log_phi))
-        if z.ndim != 1 or log_mhalo.ndim != 1 or log_phi.shape != (len(z), len(log_mhalo)) or log_mhalo.size < 4:
+        if (
+            z.ndim != 1
+            or log_mhalo.ndim != 1
+            or log_phi.shape != (len(z), len(log_mhalo))
+            or log_mhalo.size < 4
+        ):
             raise GhostgridError(
                 f"log_phi has shape {log_phi.shape}; it must be (redshifts, masses) = "
                 f"({z.size}, {log_mhalo.size}), with at least four masses."
@@ -95,7 +102,9 @@ class TabulatedHalos(Halos):
         check_range("log_mhalo (log10 Msun)", log_mhalo, 0, 20)
         check_range("log_phi (log10 Mpc^-3 dex^-1)", log_phi, -1e6, 12)
         if log_phi.min() >= 0:
-            raise GhostgridError("log_phi is never negative, so it is not a logarithm. Give log10 of the density.")
+            raise GhostgridError(
+                "log_phi is never negative, so it is not a logarithm. Give log10 of the density."
+            )
         for name, values in (("z", z), ("log_mhalo", log_mhalo)):
             if len(np.unique(values)) < len(values):
                 raise GhostgridError(f"{name} has repeated values; give each once.")
@@ -109,10 +118,15 @@ class TabulatedHalos(Halos):
             )
 
     @classmethod
-    def from_file(cls, path: str | os.PathLike[str], *, z: float | None = None, truncate: bool = False) -> Self:
+    def from_file(
+        cls, path: str | os.PathLike[str], *, z: float | None = None, truncate: bool = False
+    ) -> Self:
         """Read the columns z, log_mhalo and log_phi, in any order. Give `z` if the file has no such column."""
         table = read_columns(path)
-        columns = {re.sub(r"[\W_]", "", name.lower()): column for name, column in zip(table.names, table.values.T, strict=False)}
+        columns = {
+            re.sub(r"[\W_]", "", name.lower()): column
+            for name, column in zip(table.names, table.values.T, strict=False)
+        }
         if "redshift" in columns:
             columns["z"] = columns["redshift"]
         if z is not None:

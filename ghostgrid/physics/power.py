@@ -71,7 +71,9 @@ class TabulatedPower:
         """Read two columns, k and P, as CAMB and CLASS write them."""
         table = read_columns(path)
         if table.values.shape[1] != 2:
-            raise GhostgridError(f"{path} has {table.values.shape[1]} columns; a power spectrum has two, k and P.")
+            raise GhostgridError(
+                f"{path} has {table.values.shape[1]} columns; a power spectrum has two, k and P."
+            )
         redshift = re.search(r"\bz\s*=\s*(\d+\.?\d*(?:e[-+]?\d+)?)", table.preamble, re.IGNORECASE)
         if redshift and float(redshift[1]) != 0:
             raise GhostgridError(f"{path} holds P(k) at z = {redshift[1]}; give the spectrum at z = 0.")

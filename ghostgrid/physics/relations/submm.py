@@ -37,7 +37,9 @@ class Cochrane23Flux(Relation):
 
     offset: float = parameter(0.0, (-2, 2), "shift of the flux at every wavelength", "dex")
 
-    def distribution(self, wavelength: float, log_mstar: Array, log_sfr: Array, log_mdust: Array, z: Array) -> Normal:
+    def distribution(
+        self, wavelength: float, log_mstar: Array, log_sfr: Array, log_mdust: Array, z: Array
+    ) -> Normal:
         log_alpha, beta, gamma, delta, eta, sigma = _coefficients(wavelength)
         constant = self.offset + (log_alpha - 2 * beta - 10 * gamma - 8 * delta) + eta * np.log10(1 + z)
         return Normal(beta * log_sfr + delta * log_mdust + (gamma * log_mstar + constant), sigma)

@@ -1,0 +1,144 @@
+"""A batch of independent integrals, and the chain's distributions at their nodes."""
+
+import copy
+import dataclasses
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from ghostgrid.arguments import Floats, Ints
+from ghostgrid.errors import GhostgridError
+from ghostgrid.physics.chain import Chain, parents, split_name
+from ghostgrid.physics.distributions import Array, Bernoulli, ByPopulation, Distribution, Mixture, Uniform
+from ghostgrid.physics.parameters import with_values
+
+_RETURNS: Mapping[str, type] = {"passive": Bernoulli, "sfr": ByPopulation}
+
+
+class Cases:
+    """Each case is a parameter set with its own `settings`, such as the redshift `z`.
+
+    Nodes of all cases lie end to end along the last axis of an array, and `owner` gives each node's case.
+    """
+
+    def __init__(self, chain: Chain, vary: tuple[str, ...], theta: Floats):
+        self.chain = chain
+        self.vary = vary
+        self.columns = np.ascontiguousarray(theta.T)
+        self.settings: dict[str, Array] = {}
+        self.careful = False  # check every distribution, to name the cause of a failure
+        self._fields: dict[str, tuple[list[str], list[int]]] = {}
+        for column, name in enumerate(vary):
+            slot, field = split_name(name)
+            fields, columns = self._fields.setdefault(slot, ([], []))
+            fields.append(field)
+            columns.append(column)
+        self._bound: dict[str, Any] = {}
+
+    def __len__(self) -> int:
+        return self.columns.shape[1]
+
+    def select(self, index: Ints | slice, **settings: Array) -> "Cases":
+        """Some of the cases, perhaps repeated, with further settings: a number, or one for each."""
+        chosen = copy.copy(self)
+        chosen.columns, chosen._bound = self.columns[:, index], {}
+        kept = {
+            name: value if isinstance(value, float) else value[index] for name, value in self.settings.items()
+        }
+        chosen.settings = kept | settings
+        if len(chosen) == 1:
+            chosen.settings = {name: np.asarray(value).item() for name, value in chosen.settings.items()}
+        return chosen
+
+    def blocks(self, size: int) -> Iterator["Cases"]:
+        if len(self) <= size:
+            yield self
+        else:
+            yield from (self.select(slice(start, start + size)) for start in range(0, len(self), size))
+
+    def varies(self, slot: str) -> bool:
+        return slot in self._fields
+
+    def setting(self, name: str, owner: Ints) -> Array:
+        value = self.settings[name]
+        return value if isinstance(value, float) else value.take(owner)
+
+    def component(self, slot: str, owner: Ints | int) -> Any:
+        """What fills a slot, with the parameters of each node, or of one case, as its fields."""
+        component = getattr(self.chain, slot)
+        if slot not in self._fields:
+            return component
+        fields, columns = self._fields[slot]
+        if isinstance(owner, int):
+            return with_values(
+                component, dict(zip(fields, self.columns[columns, owner].tolist(), strict=True))
+            )
+        if len(self) == 1:
+            if slot not in self._bound:
+                self._bound[slot] = self.component(slot, 0)
+            return self._bound[slot]
+        values = self.columns[columns].take(owner, axis=1, mode="clip")
+        return with_values(component, dict(zip(fields, values, strict=True)))
+
+    def distribution(self, slot: str, owner: Ints, **given: Any) -> Any:
+        """The distribution that a slot's relation returns, given whichever of these it depends on."""
+        relation = self.component(slot, owner)
+        arguments = {
+            name: given[name] if name in given else self._epoch(name, owner)
+            for name in parents(type(relation))
+        }
+        result = relation.distribution(**arguments)
+        expected = _RETURNS.get(slot, Distribution)
+        if not isinstance(result, expected):
+            raise GhostgridError(
+                f"{type(relation).__name__}.distribution must return a distributions.{expected.__name__} "
+                f"in the {slot} slot, not a {type(result).__name__}."
+            )
+        if self.careful and (fault := _fault(result)):
+            raise GhostgridError(
+                f"The {slot} relation, {type(relation).__name__}, gives {fault} for {self.describe(0)}. "
+                "Keep its parameters where it is defined."
+            )
+        return result
+
+    def describe(self, case: int) -> str:
+        """One case in words, for messages."""
+        values = [
+            f"{name} = {value:.12g}" for name, value in zip(self.vary, self.columns[:, case], strict=True)
+        ]
+        return ", ".join(values) or "this model's parameters"
+
+    def _epoch(self, name: str, owner: Ints) -> Array:
+        if name not in self.settings:
+            self.settings["age"] = age = self.component("cosmology", np.arange(len(self))).age(
+                self.settings["z"]
+            )
+            if np.ndim(age) == 0:
+                self.settings["age"] = float(age)
+        return self.setting(name, owner)
+
+
+def _fault(distribution: Any) -> str:
+    """What is wrong with a distribution's fields, if anything."""
+    if isinstance(distribution, tuple):
+        return next(filter(None, map(_fault, distribution)), "")
+    if not dataclasses.is_dataclass(distribution):
+        return ""
+    name = type(distribution).__name__
+    for field in dataclasses.fields(distribution):
+        value = getattr(distribution, field.name)
+        if fault := _fault(value):
+            return fault
+        if isinstance(value, float | int | np.ndarray):
+            if not np.isfinite(value).all():
+                return f"a {name} whose {field.name} is not finite"
+            if field.name in ("sigma", "probability") and np.min(value) < 0:
+                return f"a {name} with a negative {field.name}"
+    if isinstance(distribution, Bernoulli) and np.max(distribution.probability) > 1 + 1e-12:
+        return "a probability above 1"
+    if isinstance(distribution, Uniform) and np.any(distribution.high < distribution.low):
+        return "a Uniform whose high is below its low"
+    if isinstance(distribution, Mixture) and min(map(np.min, distribution.weights)) < 0:
+        return "a Mixture with a negative weight"
+    return ""

@@ -1,0 +1,102 @@
+"""The pdf or cdf of one link of the chain."""
+
+import contextlib
+import math
+
+import numpy as np
+
+from ghostgrid.arguments import Floats, Ints
+from ghostgrid.errors import GhostgridError
+from ghostgrid.integrals.axes import populations_of
+from ghostgrid.integrals.cases import Cases
+from ghostgrid.integrals.galaxies import Points, population_shares
+from ghostgrid.integrals.halo_sum import filled
+from ghostgrid.integrals.latent import over_latent
+from ghostgrid.integrals.methods.base import Unsuitable
+from ghostgrid.integrals.methods.folded import fold_at
+from ghostgrid.integrals.tracers import Tracer
+from ghostgrid.observables import ConditionalPDF
+from ghostgrid.physics.chain import Chain, parents
+from ghostgrid.physics.distributions import Array, Delta, Distribution, Normal
+
+_BLOCK = 2**17  # array elements
+
+
+class Conditional:
+    """(cases, parents' values x points)."""
+
+    def __init__(self, chain: Chain, observable: ConditionalPDF, tolerance: float):
+        self._observable = observable
+        self._tolerance = tolerance
+        names = [parent.name for parent in observable.parents]
+        grids = np.meshgrid(*(observable.coordinates[name] for name in names), indexing="ij")
+        self._given = {name: grid.ravel() for name, grid in zip(names, grids, strict=True)}
+        self._populations = sorted(populations_of(observable.population))
+        self._tracer = None
+        if len(names) == 2:
+            self._tracer = tracer = Tracer.of(chain, observable.quantity, observable.dust)
+            self._populations = sorted(tracer.populations.intersection(self._populations))
+            if not self._populations:
+                raise GhostgridError(
+                    f"No {observable.population} galaxy has {tracer.name}, so it has no pdf."
+                )
+            slots = [getattr(chain, slot) for slot in (tracer.slot, tracer.latent) if slot]
+            if not any("passive" in parents(type(relation)) for relation in slots):
+                self._populations = self._populations[:1]
+
+    def __call__(self, cases: Cases) -> Floats:
+        count = math.prod(np.shape(next(iter(self._given.values()))))
+        given = {name: np.tile(values, len(cases)) for name, values in self._given.items()}
+        rows = cases.select(np.arange(len(cases)).repeat(count), **given)
+        blocks = rows.blocks(max(1, _BLOCK // len(self._observable.at)))
+        return np.concatenate([self._rows(block) for block in blocks]).reshape(len(cases), -1)
+
+    def _rows(self, cases: Cases) -> Floats:
+        owner = np.arange(len(cases))
+        given = {name: filled(cases.setting(name, owner), owner.shape) for name in self._given}
+        if "log_mhalo" in given:
+            return self._evaluate(cases.distribution("smhm", owner, **given), owner)
+        sfr = cases.distribution("sfr", owner, log_mstar=given["log_mstar"])
+        values = [
+            self._evaluate(getattr(sfr, name), owner)
+            if self._tracer is None
+            else self._leaf(self._tracer, cases, name)
+            for name in self._populations
+        ]
+        if len(values) == 1:
+            return values[0]
+        shares = population_shares(cases, owner, given["log_mstar"])
+        odds: list[Array] = [shares[name] for name in self._populations]
+        if self._tracer is not None:
+            # Given its SFR too, a galaxy is of each type as often as that type has this SFR.
+            likely = [getattr(sfr, name).pdf(given["log_sfr"]) + 1e-300 for name in self._populations]
+            odds = [share * density for share, density in zip(odds, likely, strict=True)]
+        return sum(
+            np.reshape(odd / sum(odds), (-1, 1)) * value for odd, value in zip(odds, values, strict=True)
+        )
+
+    def _leaf(self, tracer: Tracer, cases: Cases, population: str) -> Floats:
+        owner = np.arange(len(cases))
+        log_mstar, log_sfr = (filled(cases.setting(name, owner), owner.shape) for name in self._given)
+        points = Points(cases, owner, log_mstar, log_sfr, np.full(len(owner), population == "passive"))
+        distribution = tracer.distribution(points)
+        if distribution is None:
+            with contextlib.suppress(Unsuitable):
+                distribution = Normal(*fold_at(tracer, points))
+        if distribution is not None:
+            return self._evaluate(distribution, owner)
+        return over_latent(
+            lambda nodes: self._leaf(tracer, nodes, population),
+            cases,
+            self._tolerance,
+            self._observable.floor,
+        )
+
+    def _evaluate(self, distribution: Distribution, owner: Ints) -> Floats:
+        observable = self._observable
+        if isinstance(distribution, Delta) and not observable.cumulative:
+            raise GhostgridError(
+                f"In this model {observable.quantity!r} has no scatter, so it has no pdf. Ask for cumulative=True."
+            )
+        values = (distribution.cdf if observable.cumulative else distribution.pdf)(observable.at[:, None])
+        return filled(np.where(values >= 0, values, np.nan), (len(observable.at), len(owner))).T

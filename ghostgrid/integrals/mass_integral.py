@@ -1,0 +1,175 @@
+"""The integral over halo mass, stellar mass and SFR, for several requests that share their nodes."""
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+
+from ghostgrid.arguments import Floats, Ints
+from ghostgrid.errors import GhostgridError
+from ghostgrid.integrals.cases import Cases
+from ghostgrid.integrals.galaxies import Galaxies
+from ghostgrid.integrals.halo_sum import HaloSum
+from ghostgrid.integrals.latent import over_latent
+from ghostgrid.integrals.methods.base import Method, Plane, Request, Unsuitable
+from ghostgrid.integrals.methods.deposited import Deposited, DepositedSingly
+from ghostgrid.integrals.methods.direct import Direct
+from ghostgrid.integrals.methods.folded import Folded
+from ghostgrid.integrals.methods.inverted import Inverted
+from ghostgrid.integrals.methods.totals import Total
+from ghostgrid.integrals.selection import Selection
+from ghostgrid.physics.domain import LOG_MSTAR_RANGE
+from ghostgrid.quadrature.demand import Demand
+from ghostgrid.quadrature.lattice import LEVELS, Effort, effort
+from ghostgrid.quadrature.nodes import ROW, place_nodes, place_rows, smoothing_filters
+
+# By the number of targets, quickest first.
+_METHODS: tuple[tuple[type[Method], ...], ...] = (
+    (Total,),
+    (Folded, Deposited, DepositedSingly, Inverted, Direct),
+    (Direct,),
+)
+_BLOCK = 32  # cases at a time, so that their arrays stay in cache
+_MAX_PLANE = 2**22  # nodes of one attempt
+
+
+class _TooLarge(Exception):
+    """The block's nodes would take too much memory."""
+
+
+class _RuledOut(Exception):
+    def __init__(self, request: int, method: type[Method], always: bool):
+        self.key, self.always = (request, method), always
+
+
+class MassIntegral:
+    """Maps cases with a redshift to (cases, outputs). Rows that miss the tolerance are NaN.
+
+    A pilot shows each method where its results come from and how sharp they are there. Nodes follow
+    from that, and the cases whose error estimate is too large try again with more.
+    """
+
+    def __init__(self, requests: Sequence[Request], tolerance: float, selection: Selection | None = None):
+        self._requests = tuple(requests)
+        self._tolerance = tolerance
+        self._selection = selection
+        self._populations = frozenset().union(*(request.populations for request in requests))
+        self._ruled_out: frozenset[tuple[int, type[Method]]] = frozenset()
+        self._parts: dict[tuple[int, bool], MassIntegral] = {}
+        self.floor = np.concatenate([request.floor for request in requests])
+
+    def __call__(self, cases: Cases) -> Floats:
+        ruled_out = self._ruled_out
+        while True:
+            methods = [
+                next(
+                    (method for method in _METHODS[len(request.targets)] if (i, method) not in ruled_out),
+                    None,
+                )
+                for i, request in enumerate(self._requests)
+            ]
+            if None in methods:
+                return self._with_latent_nodes(cases, [method is None for method in methods])
+            try:
+                return self._refined(cases, methods)  # type: ignore[arg-type]
+            except _RuledOut as failure:
+                ruled_out |= {failure.key}
+                if failure.always:
+                    self._ruled_out |= {failure.key}
+
+    def _with_latent_nodes(self, cases: Cases, stuck: list[bool]) -> Floats:
+        """Each request apart, with an outer integral over the latent variable where no method serves."""
+        results = []
+        for i, (request, outer) in enumerate(zip(self._requests, stuck, strict=True)):
+            if outer and ("latent" in cases.settings or not any(tracer.latent for tracer in request.tracers)):
+                names = " and ".join(tracer.name for tracer in request.tracers)
+                raise GhostgridError(
+                    f"Cannot integrate {names}: a relation has no scatter. Give it some, as a Normal."
+                )
+            if (i, outer) not in self._parts:
+                self._parts[i, outer] = MassIntegral([request], self._tolerance, self._selection)
+            part = self._parts[i, outer]
+            results.append(over_latent(part, cases, self._tolerance, part.floor) if outer else part(cases))
+        return np.concatenate(results, axis=1)
+
+    def _refined(self, cases: Cases, methods: list[type[Method]]) -> Floats:
+        results = np.full((len(cases), len(self.floor)), np.nan)
+        pending, halo_retries = np.arange(len(cases)), np.zeros(len(cases), np.int64)
+        block = 1 if any(method.one_case_at_a_time for method in methods) else _BLOCK
+        for level in range(LEVELS):
+            settings, failed = effort(self._tolerance, level), []
+            size = max(1, block >> level)
+            queue = [pending[start : start + size] for start in range(0, len(pending), size)]
+            for index in queue:
+                chosen = cases if len(index) == len(cases) else cases.select(index)
+                try:
+                    values, error, halo_error = self._attempt(chosen, methods, settings, halo_retries[index])
+                except _TooLarge:
+                    queue += [index[i : i + 1] for i in range(len(index)) if len(index) > 1]
+                    continue
+                coarse_halos = halo_error > self._tolerance
+                missed = (error > self._tolerance) | coarse_halos
+                if missed.any():
+                    halo_retries[index] += coarse_halos
+                    values[missed] = np.nan
+                    failed.append(index[missed])
+                results[index] = values
+            if not failed:
+                break
+            pending = np.concatenate(failed)
+        return results
+
+    def _attempt(
+        self, cases: Cases, kinds: list[type[Method]], settings: Effort, halo_retries: Ints
+    ) -> tuple[Floats, Floats, Floats]:
+        """The results, and each case's worst relative error in them and in the sum over halos."""
+        halos = HaloSum(cases, settings, halo_retries)
+        methods = [kind(request) for kind, request in zip(kinds, self._requests, strict=True)]
+        needs_plane = any(kind.needs_plane for kind in kinds)
+        demand = self._survey(
+            cases, halos, methods, settings, (64 if needs_plane else 31) << min(settings.level, 2)
+        )
+
+        filters = smoothing_filters(settings.smoothing)
+        log_mstar, width, owner, starts = place_nodes(demand.outer_density(), *LOG_MSTAR_RANGE, filters)
+        galaxies = Galaxies.at(
+            cases, owner, log_mstar, halos.density(log_mstar, starts) * width, self._populations
+        )
+        if self._selection:
+            galaxies, _ = self._selection.apply(galaxies)
+        plane: Plane = None  # type: ignore[assignment]
+        if needs_plane:
+            inner = demand.inner_plan()
+            u, weight, source, phase, row_starts = place_rows(
+                log_mstar, galaxies.weight, starts, *LOG_MSTAR_RANGE, inner, _MAX_PLANE // ROW
+            )
+            if row_starts[-1] < 0:
+                raise _TooLarge
+            plane = Plane(galaxies.rows(source, u), weight, phase, row_starts)
+        values, aliases = zip(*(method.sums(galaxies, starts, plane) for method in methods), strict=True)
+        total = np.maximum(np.concatenate(values, axis=1), 0.0) + demand.faults
+        error = (np.concatenate(aliases, axis=1) / np.maximum(total, self.floor)).max(axis=1)
+        return total, error, halos.error
+
+    def _survey(
+        self, cases: Cases, halos: HaloSum, methods: list[Method], settings: Effort, cells: int
+    ) -> Demand:
+        owner, log_mstar, starts = _pilot(len(cases), cells + 1)
+        pilot = Galaxies.at(cases, owner, log_mstar, halos.density(log_mstar, starts), self._populations)
+        jump = None
+        if self._selection:
+            pilot, jump = self._selection.apply(pilot, cells + 1)
+        width = (LOG_MSTAR_RANGE[1] - LOG_MSTAR_RANGE[0]) / cells
+        demand = Demand(pilot.weight.reshape(len(pilot.weight), len(cases), -1), width, settings, jump)
+        for i, method in enumerate(methods):
+            try:
+                method.survey(pilot, demand)
+            except Unsuitable as failure:
+                raise _RuledOut(i, type(method), failure.always) from None
+        return demand
+
+
+@functools.lru_cache(maxsize=256)
+def _pilot(count: int, nodes: int) -> tuple[Ints, Floats, Ints]:
+    log_mstar = np.tile(np.linspace(*LOG_MSTAR_RANGE, nodes), count)
+    return np.arange(count).repeat(nodes), log_mstar, np.arange(count + 1) * nodes

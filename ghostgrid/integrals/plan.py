@@ -1,0 +1,121 @@
+"""From a list of observables to one function of the parameters."""
+
+from collections.abc import Callable, Hashable, Sequence
+
+import numpy as np
+
+from ghostgrid.arguments import Floats, Ints
+from ghostgrid.errors import GhostgridError
+from ghostgrid.integrals.cases import Cases
+from ghostgrid.integrals.conditional import Conditional
+from ghostgrid.integrals.curves import Counts, Curves
+from ghostgrid.integrals.joint import Joint
+from ghostgrid.integrals.stellar_mass import StellarMassFunction
+from ghostgrid.observables import (
+    ConditionalPDF,
+    CosmicDensity,
+    DensityFunction,
+    JointLuminosityFunction,
+    MassFunction,
+    NumberCounts,
+    Observable,
+)
+from ghostgrid.physics.chain import Chain
+
+Integral = Callable[[Cases], Floats]
+
+_VALUES_AT_ONCE = 2**17
+_SETS_AT_ONCE = 512
+
+
+class Plan:
+    """An evaluator's kernel for exact quadrature. Observables that can share nodes do."""
+
+    def __init__(
+        self, chain: Chain, observables: Sequence[Observable], vary: tuple[str, ...], tolerance: float
+    ):
+        self._chain, self._vary, self._tolerance = chain, vary, tolerance
+        ends = np.cumsum([observable.size for observable in observables])
+        self._size = int(ends[-1])
+        groups: dict[Hashable, list[int]] = {}
+        for i, observable in enumerate(observables):
+            redshifts = _redshifts(observable)
+            chain.check_redshifts(redshifts.min(), redshifts.max())
+            groups.setdefault(_sharing_key(observable) or i, []).append(i)
+        self._steps: list[tuple[Integral, Floats | None, Ints, str]] = []
+        for members in groups.values():
+            group = [observables[i] for i in members]
+            slices = None if isinstance(group[0], NumberCounts) else _redshifts(group[0])
+            # Each redshift gives a row of every member's bins.
+            rows = 1 if slices is None else len(slices)
+            places = [np.arange(ends[i] - observables[i].size, ends[i]).reshape(rows, -1) for i in members]
+            names = ", ".join(observable.long_name for observable in group)
+            self._steps.append((_integral(chain, group, tolerance), slices, np.hstack(places).ravel(), names))
+
+    def __call__(self, theta: Floats) -> Floats:
+        results = np.empty((len(theta), self._size))
+        block = max(1, min(_SETS_AT_ONCE, _VALUES_AT_ONCE // self._size))
+        # Relations overflow harmlessly in far tails; whatever reaches a result is caught below.
+        with np.errstate(all="ignore"):
+            for start in range(0, len(theta), block):
+                cases = Cases(self._chain, self._vary, theta[start : start + block])
+                for integral, slices, columns, names in self._steps:
+                    values = _evaluate(integral, slices, cases)
+                    if not np.isfinite(values.sum()):
+                        raise self._failure(integral, slices, cases, values, names)
+                    results[start : start + block, columns] = values
+        return results
+
+    def _failure(
+        self, integral: Integral, slices: Floats | None, cases: Cases, values: Floats, names: str
+    ) -> GhostgridError:
+        culprit = cases.select(np.flatnonzero(~np.isfinite(values).all(axis=1))[:1])
+        culprit.careful = True
+        _evaluate(integral, slices, culprit)
+        return GhostgridError(
+            f"Quadrature of the {names} cannot meet the tolerance {self._tolerance:g} for {culprit.describe(0)}. "
+            "A relation has a step or almost no scatter: smooth it, or loosen the model's tolerance."
+        )
+
+
+def _evaluate(integral: Integral, slices: Floats | None, cases: Cases) -> Floats:
+    if slices is None:
+        return integral(cases)
+    if len(slices) == 1:
+        return integral(cases.select(slice(None), z=float(slices[0])))
+    repeated = cases.select(np.arange(len(cases)).repeat(len(slices)), z=np.tile(slices, len(cases)))
+    return integral(repeated).reshape(len(cases), -1)
+
+
+def _redshifts(observable: Observable) -> Floats:
+    known = DensityFunction | JointLuminosityFunction | NumberCounts | CosmicDensity | ConditionalPDF
+    if not isinstance(observable, known):
+        raise GhostgridError(
+            f"A Model cannot predict {observable!r}, which labels the output of another model."
+        )
+    return np.atleast_1d(observable.z)
+
+
+def _is_stellar_mass_function(observable: Observable) -> bool:
+    return isinstance(observable, MassFunction) and observable.component == "stellar"
+
+
+def _sharing_key(observable: Observable) -> Hashable:
+    if isinstance(observable, JointLuminosityFunction | ConditionalPDF) or _is_stellar_mass_function(
+        observable
+    ):
+        return None
+    return isinstance(observable, NumberCounts), _redshifts(observable).tobytes()
+
+
+def _integral(chain: Chain, group: list[Observable], tolerance: float) -> Integral:
+    first = group[0]
+    if isinstance(first, JointLuminosityFunction):
+        return Joint(chain, first, tolerance)
+    if isinstance(first, ConditionalPDF):
+        return Conditional(chain, first, tolerance)
+    if isinstance(first, MassFunction) and first.component == "stellar":
+        return StellarMassFunction(first, tolerance)
+    if isinstance(first, NumberCounts):
+        return Counts(chain, [member for member in group if isinstance(member, NumberCounts)], tolerance)
+    return Curves(chain, group, tolerance)
