@@ -9,7 +9,7 @@ import numpy as np
 
 from ghostgrid.arguments import Floats, as_floats, as_number, check_range
 from ghostgrid.errors import GhostgridError
-from ghostgrid.observables import Observable
+from ghostgrid.observables import Observable, Output
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -92,11 +92,11 @@ class Measurement:
             raise GhostgridError(f"That selects none of the {len(self)} bins of {self.name}.")
         (axis,) = self.observable.axes
         if axis.edges is not None:
-            place = {"bins": axis.edges[rows]}
+            observable = self.observable.replace(bins=axis.edges[rows])
         else:
-            place = {"z" if axis.name == "redshift" else "at": axis.values[rows]}
+            observable = moved(self.observable, axis.values[rows])
         arrays = {field: getattr(self, field)[rows] for field in _ARRAYS}
-        return dataclasses.replace(self, observable=self.observable.replace(**place), **arrays)
+        return dataclasses.replace(self, observable=observable, **arrays)
 
     def to_xarray(self) -> xr.Dataset:
         """`value`, `error_low` and `error_high`, on the coordinates that `predict` gives the observable."""
@@ -123,3 +123,11 @@ class Measurement:
 
     def __repr__(self) -> str:
         return f"<Measurement {self.name}: {self.observable.long_name}, {len(self)} values; {self.citation}>"
+
+
+def moved(observable: Observable, points: Floats) -> Observable:
+    """An observable with one axis, at other points along it."""
+    (axis,) = observable.axes
+    if isinstance(observable, Output):
+        return observable.replace(at={axis.name: points})
+    return observable.replace(**{"z" if axis.name == "redshift" else "at": points})

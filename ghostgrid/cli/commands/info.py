@@ -1,0 +1,46 @@
+from typing import Annotated, Any
+
+from typer import Argument
+
+from ghostgrid.cli import console, stages
+
+
+def info(
+    name: Annotated[
+        str, Argument(metavar="SOURCE", help="A preset, recipe, table or emulator.")
+    ] = "fiducial",
+) -> None:
+    """Describe a source: its observables, parameters and origin."""
+    from ghostgrid.cli.sources import open_source
+
+    named = open_source(name)
+    console.print_table(_summary(named.source).items())
+    if named.observables:
+        print()
+        console.print_table([("observable", "definition"), *named.observables.items()])
+    parameters = named.source.parameters
+    varied_first = sorted(parameters, key=lambda key: parameters[key].low == parameters[key].high)
+    print()
+    console.print_table(stages.parameter_rows(parameters, varied_first))
+
+
+def _summary(source: Any) -> dict[str, str]:
+    # By attribute, since naming the classes would load all three kinds of source.
+    if hasattr(source, "chain"):
+        return {"kind": "model"} | _model_summary(source.describe())
+    if hasattr(source, "training"):
+        return {"kind": "emulator"} | source.summary() | _model_summary(source.provenance.source)
+    facts = source.info()
+    return {
+        "kind": f"table, format {facts['format']}",
+        "design": f"{facts['design']}, {' x '.join(f'{n:,}' for n in facts['shape'])} parameter sets",
+        "size": console.file_size(facts["bytes"]),
+        "written with": ", ".join(f"{package} {version}" for package, version in facts["versions"].items()),
+    } | _model_summary(facts["source"])
+
+
+def _model_summary(description: dict[str, Any]) -> dict[str, str]:
+    if "components" not in description:
+        return {"made from": ", ".join(map(str, description.values()))}
+    slots = {slot: component["class"] for slot, component in description["components"].items()}
+    return {"tolerance": f"{description['tolerance']:g}"} | slots

@@ -1,0 +1,18 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from ghostgrid.cli.options import DEFAULT_RECIPE
+from ghostgrid.cli.output import write_file
+from ghostgrid.errors import GhostgridError
+
+
+def init(path: Annotated[Path, Argument(metavar="RECIPE")] = Path("recipe.toml")) -> None:
+    """Write the default recipe, with comments, for you to edit."""
+    if path.suffix.lower() != ".toml":
+        raise GhostgridError(f"The name of a recipe must end in .toml, unlike {path}.")
+    if path.exists():
+        raise GhostgridError(f"{path} exists. Choose another name.")
+    write_file(path, DEFAULT_RECIPE.read_bytes())
+    print(f"Wrote {path}. Edit it, then: ghostgrid run {path}")

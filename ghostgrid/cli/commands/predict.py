@@ -1,0 +1,84 @@
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+import ghostgrid as gg
+from ghostgrid.cli import console
+from ghostgrid.cli.options import Overwrite, Plot, Settings, SourceName
+from ghostgrid.cli.output import PLOT_SUFFIXES, check_output, save_figure, save_listings
+from ghostgrid.errors import GhostgridError
+
+if TYPE_CHECKING:
+    from ghostgrid.cli.listing import Listing
+
+
+def predict(
+    name: SourceName,
+    keys: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="OBSERVABLE",
+            help="Those that the source lists (by default all); for a model also u, g, r, i, z, radio, "
+            "stellar_mass, dust_mass, sfr, sfr_density, stellar_density, and s345 to s870.",
+        ),
+    ] = None,
+    at: Annotated[str | None, Option(metavar="POINTS", help="As 1,2,5 or START:STOP:STEP.")] = None,
+    z: Annotated[str | None, Option("--z", "-z", metavar="REDSHIFTS", help="For counts, LOW,HIGH.")] = None,
+    population: Annotated[str | None, Option(help="all, star_forming or passive.")] = None,
+    cumulative: Annotated[bool, Option("--cumulative", help="Count the galaxies beyond each point.")] = False,
+    settings: Settings = None,
+    csv: Annotated[Path | None, Option(metavar="FILE", help="Save CSV, or print it if FILE is -.")] = None,
+    plot: Plot = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Print a source's predictions, or save them as CSV or a plot."""
+    from ghostgrid.cli import listing
+    from ghostgrid.cli.ranges import parse_numbers
+    from ghostgrid.cli.requests import requested
+    from ghostgrid.cli.sources import open_source, parse_settings
+
+    csv_file = None if csv == Path("-") else csv
+    check_output(csv_file, [".csv"], overwrite)
+    check_output(plot, PLOT_SUFFIXES, overwrite)
+    options = {
+        key: parse_numbers(f"--{key}", text) for key, text in (("at", at), ("z", z)) if text is not None
+    }
+    options |= {
+        key: value for key, value in (("population", population), ("cumulative", cumulative)) if value
+    }
+    named = open_source(name)
+    wanted, params = requested(named, keys or [], options), parse_settings(settings, named.source)
+    if plot:
+        from ghostgrid.plotting import plot_predictions
+
+        save_figure(plot_predictions(named.source, wanted, **params), plot)
+    if csv_file:
+        save_listings(_listings(named.source, wanted, params), csv_file)
+    elif csv:
+        listing.write_csv(_listings(named.source, wanted, params), sys.stdout)
+    elif not plot:
+        listing.print_text(_listings(named.source, wanted, params))
+
+
+def _listings(
+    source: gg.Source, wanted: Mapping[str, gg.Observable], params: dict[str, Any]
+) -> list[Listing]:
+    """An emulator's values come with their 68% interval."""
+    from ghostgrid.cli.listing import Listing
+
+    results = {"value": source.predict(wanted, **params)}
+    if hasattr(source, "interval"):
+        try:
+            results["low68"], results["high68"] = source.interval(wanted, level=0.68, **params)
+        except GhostgridError as error:  # between the bins that it was checked in
+            console.note(f"No intervals are given. {error}")
+    samples = {name: results["value"][name].values for name in params if name in results["value"].coords}
+    return [
+        Listing(key, observable, {name: result[key].values for name, result in results.items()}, samples)
+        for key, observable in wanted.items()
+    ]

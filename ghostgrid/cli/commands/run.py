@@ -1,0 +1,77 @@
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+import ghostgrid as gg
+from ghostgrid.cli import console, stages
+from ghostgrid.cli.options import DEFAULT_RECIPE, Workers
+from ghostgrid.cli.output import ReportFolder
+from ghostgrid.errors import GhostgridError
+
+if TYPE_CHECKING:
+    from ghostgrid.cli.recipe import Recipe
+
+
+def run(
+    recipe_file: Annotated[
+        Path | None, Argument(metavar="RECIPE", help="By default, the one that `ghostgrid init` writes.")
+    ] = None,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FOLDER", help="[default: ghostgrid-<name of the recipe>]"),
+    ] = None,
+    workers: Workers = None,
+) -> None:
+    """Do the whole job: table, emulator, validation and report.
+
+    Running it again resumes, and reuses the table and the emulator.
+    """
+    from ghostgrid.cli import report
+    from ghostgrid.cli.recipe import read_recipe
+
+    recipe_file = recipe_file or DEFAULT_RECIPE
+    recipe = read_recipe(recipe_file)
+    folder = ReportFolder(output or Path(f"ghostgrid-{recipe_file.stem}"))
+    folder.check(report.FILES)
+    emulator_path = folder.path / "emulator.zarr"
+    trained = gg.Emulator.load(emulator_path) if emulator_path.exists() else None
+    evidence = report.Evidence.gather(recipe)
+    place = recipe.table if recipe.names_its_table else str(folder.path / "table.zarr")
+    table = stages.build_table(recipe, place, workers)
+    if trained is None:
+        emulator = stages.fit_emulator(table, method=recipe.method, seed=recipe.seed)
+        emulator.save(emulator_path)
+    else:
+        emulator = _reused(trained, emulator_path, recipe, table)
+    errors = stages.validation_of(emulator, model=recipe.model)
+    with console.progress("Writing the report") as update:
+        folder.write(report.render(recipe_file.stem, recipe, evidence, emulator, errors, update))
+
+    print()
+    if evidence.comparisons:
+        console.print_table(stages.comparison_rows(evidence.comparisons))
+    print(*evidence.notes(), "", sep="\n")
+    stages.print_validation(errors)
+    print()
+    paths = {
+        "Table": place,
+        "Emulator": emulator_path,
+        "Report": folder.path / report.PAGE,
+    }
+    console.print_table((f"{name}:", path) for name, path in paths.items())
+    stages.require_tolerance(errors, recipe.tolerance)
+
+
+def _reused(emulator: gg.Emulator, path: Path, recipe: Recipe, table: gg.Table) -> gg.Emulator:
+    made = (emulator.training.method, emulator.training.seed, emulator.training.points)
+    same_table = emulator.provenance.to_dict() == table.provenance.to_dict() and emulator.box == table.box
+    if not same_table or made != (recipe.method, recipe.seed, table.design.size):
+        raise GhostgridError(
+            f"{path} was trained on another table, or by another method or seed. It has been left as it is: "
+            "move it away to train a new one, or choose another --output."
+        )
+    console.note(f"Reusing {path}")
+    return emulator

@@ -1,0 +1,82 @@
+"""What SOURCE names on the command line, and the parameters set for it."""
+
+import dataclasses
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import ghostgrid as gg
+from ghostgrid.arguments import as_choice
+from ghostgrid.cli.ranges import parse_numbers
+from ghostgrid.errors import GhostgridError, unknown_name
+from ghostgrid.observables import Observable
+from ghostgrid.sources.source import Source
+
+
+@dataclasses.dataclass(frozen=True)
+class Named:
+    """A source, what to call it in a legend, and the observables that it holds or its recipe lists."""
+
+    source: Source
+    label: str
+    observables: Mapping[str, Observable]
+    box: Any = None  # a recipe's ranges; a store knows its own
+
+
+def is_recipe(name: str) -> bool:
+    return name.lower().endswith(".toml")
+
+
+def is_store(name: str) -> bool:
+    return "://" in name or name.rstrip("/").endswith(".zarr") or (Path(name) / "zarr.json").exists()
+
+
+def open_source(name: str) -> Named:
+    if is_recipe(name):
+        from ghostgrid.cli.recipe import read_recipe
+
+        recipe = read_recipe(name)
+        return Named(recipe.model, Path(name).stem, recipe.observables, recipe.design.box)
+    if is_store(name):
+        stored = gg.open(name)
+        return Named(stored, type(stored).__name__.lower(), stored.observables)
+    from ghostgrid.physics.presets import PRESETS
+
+    if name in PRESETS:
+        return Named(gg.Model.from_preset(name), name, {})
+    inside = sorted(map(str, Path(name).glob("*.zarr")))
+    if inside:
+        raise GhostgridError(f"{name} is a folder of results. Name one of them: {', '.join(inside)}.")
+    raise GhostgridError(
+        f"{unknown_name('preset', name, PRESETS)} Or give the path of a recipe (.toml), table or emulator."
+    )
+
+
+def store_location(name: str) -> tuple[str, dict[str, Any] | None]:
+    """A store's path and its fsspec options. A recipe stands for its table."""
+    if not is_recipe(name):
+        return name, None
+    from ghostgrid.cli.recipe import read_recipe
+
+    recipe = read_recipe(name)
+    return recipe.table, recipe.storage_options
+
+
+def parse_settings(settings: list[str] | None, source: Source) -> dict[str, Any]:
+    """The values of `--set NAME=VALUE`, each a number or an array."""
+    values: dict[str, Any] = {}
+    for setting in settings or ():
+        name, equals, text = (part.strip() for part in setting.partition("="))
+        if not equals:
+            raise GhostgridError(f"--set takes NAME=VALUE, such as sfr_sigma=0.25, not {setting!r}.")
+        if as_choice("parameter", name, source.parameters) in values:
+            raise GhostgridError(f"--set gives {name} twice. For several values, write {name}=1,2,3.")
+        values[name] = parse_numbers(f"--set {name}", text)
+    return values
+
+
+def hubble_constant(params: Mapping[str, float]) -> float:
+    """The h to convert measurements to, for a source with these parameters."""
+    from ghostgrid.data.conventions import DEFAULT_H
+
+    return params.get("cosmology_h", DEFAULT_H)

@@ -1,0 +1,64 @@
+"""Any source's predictions, a panel for each observable."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+
+from ghostgrid.arguments import Floats
+from ghostgrid.observables import JointLuminosityFunction, Observable
+from ghostgrid.plotting import style
+from ghostgrid.sources.source import Source
+
+_MAX_LINES = 7
+
+
+def plot_predictions(source: Source, observables: Any = None, /, **params: float) -> Figure:
+    """Curves, with a line for each of a few values of any other axes; a map for a joint function."""
+    wanted = source.keyed(observables)
+    figure, cells = style.panels(len(wanted))
+    for cell, observable in zip(cells, wanted.values(), strict=True):
+        values = source.evaluator(observable, vary=(), **params)(np.empty(0)).reshape(observable.shape)
+        ax = figure.add_subplot(cell)
+        style.title(ax, observable.long_name)
+        if not observable.axes:
+            ax.text(0.5, 0.5, f"{values:.5g} {style.unit_text(observable.units)}", ha="center", va="center")
+            ax.set_axis_off()
+        elif isinstance(observable, JointLuminosityFunction) and values.ndim == 2 and min(values.shape) > 1:
+            _draw_map(figure, ax, observable, values)
+        else:
+            _draw_curves(ax, observable, values)
+    return figure
+
+
+def _draw_curves(ax: Axes, observable: Observable, values: Floats) -> None:
+    *others, last = observable.axes
+    curves, order = values.reshape(-1, len(last.values)), np.argsort(last.values)
+    rows = np.unique(np.linspace(0, len(curves) - 1, _MAX_LINES).round().astype(int))
+    colours: Any = colormaps["viridis"](np.linspace(0, 0.85, len(rows))) if others else [style.BLUE]
+    for row, colour in zip(rows, colours, strict=True):
+        place = zip(others, np.unravel_index(row, values.shape[:-1]), strict=True)
+        label = style.literal(", ".join(f"{axis.name} = {axis.values[index]:.4g}" for axis, index in place))
+        marker = "o" if len(order) < 10 else ""
+        ax.plot(last.values[order], curves[row, order], color=colour, marker=marker, ms=4, label=label)
+    style.draw_x_axis(ax, last)
+    style.draw_y_axis(ax, observable, curves[rows])
+    if others:
+        ax.legend(fontsize=7, frameon=False)
+
+
+def _draw_map(figure: Figure, ax: Axes, observable: Observable, values: Floats) -> None:
+    first, second = observable.axes
+    x, y = np.argsort(first.values), np.argsort(second.values)
+    shown = style.log_range(observable, values)
+    mesh = ax.pcolormesh(
+        first.values[x],
+        second.values[y],
+        np.ma.masked_less(values[np.ix_(x, y)].T, shown[0] if shown else 0),
+        norm=LogNorm(*shown) if shown else None,
+    )
+    ax.set(xlabel=style.axis_text(first), ylabel=style.axis_text(second))
+    figure.colorbar(mesh, label=style.unit_text(observable.units))

@@ -1,0 +1,85 @@
+"""Layout, colours and labels. Figures are made without pyplot, so they need no screen and share no state."""
+
+import math
+import re
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.gridspec import SubplotSpec
+
+from ghostgrid.arguments import Floats
+from ghostgrid.errors import GhostgridError
+from ghostgrid.observables import Axis, Observable
+
+# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
+BLUE, RED, GREEN, ORANGE, INK = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#222222"
+
+MAX_PANELS = 60
+_DECADES = 8  # shown on a logarithmic axis
+_SUPERSCRIPTS = str.maketrans("-123", "\N{SUPERSCRIPT MINUS}¹²³")
+
+
+def panels(
+    count: int, size: tuple[float, float] = (4.0, 3.2), across: int = 4
+) -> tuple[Figure, list[SubplotSpec]]:
+    """A figure with room for `count` panels of `size` inches, in rows as even as may be."""
+    if not 0 < count <= MAX_PANELS:
+        raise GhostgridError(f"A figure holds 1 to {MAX_PANELS} panels, not {count}. Plot a few at a time.")
+    rows = math.ceil(count / across)
+    columns = math.ceil(count / rows)
+    figure = Figure(figsize=(size[0] * columns, size[1] * rows), dpi=110, layout="constrained")
+    grid = figure.add_gridspec(rows, columns)
+    return figure, [grid[index] for index in range(count)]
+
+
+def literal(text: object) -> str:
+    """Text that matplotlib will not read as mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def unit_text(units: str) -> str:
+    """ "dex(solMass)" as "M☉" and "Mpc-3" as "Mpc⁻³"."""
+    units = re.sub(r"^dex\((.*)\)$", r"\1", units).replace("solMass", "M\N{SUN}")
+    return literal(re.sub(r"(?<=[a-z])-[123]\b", lambda power: power[0].translate(_SUPERSCRIPTS), units))
+
+
+def axis_text(axis: Axis) -> str:
+    return literal(axis.long_name or axis.name) + (f" [{unit_text(axis.units)}]" if axis.units else "")
+
+
+def title(ax: Axes, text: str) -> None:
+    ax.set_title(literal(text).replace(" um ", " µm "), fontsize=10)
+
+
+def draw_x_axis(ax: Axes, axis: Axis) -> None:
+    ax.set_xlabel(axis_text(axis))
+    if axis.logarithmic:
+        ax.set_xscale("log")
+        ax.xaxis.set_major_formatter("{x:g}")
+        span = axis.values.max() / axis.values.min()
+        digits = "23456789" if span < 5 else "25" if span < 40 else ""  # of the minor ticks that get a label
+        ax.xaxis.set_minor_formatter(lambda value, _: f"{value:g}" if f"{value:.0e}"[0] in digits else "")
+
+
+def draw_y_axis(ax: Axes, observable: Observable, values: Floats) -> None:
+    """Densities go on a logarithmic axis, without the long tail in which they are all but zero."""
+    ax.set_ylabel(unit_text(observable.units))
+    if (shown := log_range(observable, values)) is not None:
+        ax.set_yscale("log")
+        ax.set_ylim(shown[0] / 1.5, shown[1] * 1.5)
+
+
+def log_range(observable: Observable, values: Floats) -> tuple[float, float] | None:
+    """The values worth showing on a logarithmic scale, or None if a linear one suits them."""
+    shown = values[values > observable.floor]
+    if observable.kind == "conditional_pdf" or not shown.size or np.nanmin(values) < 0:
+        return None
+    return max(shown.min(), shown.max() / 10**_DECADES), shown.max()
+
+
+def legend_above(figure: Figure, entries: int) -> dict[str, Any]:
+    """Options for one legend above all the panels, in as many columns as fit."""
+    columns = min(entries, int(figure.get_figwidth() / 1.5))
+    return {"loc": "outside upper center", "ncols": columns, "frameon": False, "fontsize": 9}
