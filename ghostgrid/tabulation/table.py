@@ -2,29 +2,34 @@
 
 from __future__ import annotations
 
+import copy
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ghostgrid.arguments import Floats, as_choice
+from ghostgrid.arguments import Floats, as_choice, as_count, as_flag
 from ghostgrid.errors import GhostgridError
 from ghostgrid.observables import Observable
 from ghostgrid.physics.parameters import Parameter
-from ghostgrid.sources.evaluator import MAX_RESULT_BYTES, Kernel
-from ghostgrid.sources.source import Source
+from ghostgrid.sources.evaluator import MAX_RESULT_BYTES, Evaluator, Kernel
+from ghostgrid.sources.source import One, Several, Source
 from ghostgrid.storage.folder import Location, StorageOptions, folder_at
 from ghostgrid.storage.records import FORMAT
 from ghostgrid.storage.store import Store
 from ghostgrid.tabulation.box import Box
+from ghostgrid.tabulation.broadcasting import apply, keeping_labels, keeping_lazy
 from ghostgrid.tabulation.designs import Grid, design_from_dict
 from ghostgrid.tabulation.layout import part_name
 from ghostgrid.tabulation.provenance import Provenance
 
 if TYPE_CHECKING:
     import xarray as xr
+
+    from ghostgrid.tabulation.lookup import Lookup
 
 
 class Table(Source):
@@ -37,6 +42,9 @@ class Table(Source):
         self.design = design_from_dict(content["design"])
         self.provenance = Provenance.from_dict(content["provenance"])
         self.parts = {key: self.observables[key].parts() for key in content["parts"]}
+        self.method = "cubic"
+        self._logarithm: bool | None = None
+        self._cache_bytes = 2**30
 
     @property
     def parameters(self) -> Mapping[str, Parameter]:
@@ -49,6 +57,57 @@ class Table(Source):
     @property
     def box(self) -> Box:
         return self.design.box
+
+    def evaluator(
+        self, observables: One | Several = None, vary: Iterable[str] | None = None, **fixed: float
+    ) -> Evaluator:
+        self._grid()  # before any complaint about the arguments
+        return super().evaluator(observables, vary, **fixed)
+
+    def with_interpolation(self, method: str, logarithm: bool | None = None) -> Table:
+        """The same table, interpolated by the "linear" or the "cubic" method.
+
+        `logarithm` overrides the choice of whether to interpolate the values or their logarithm.
+        """
+        return self._with(
+            method=as_choice("method", method, ("cubic", "linear")),
+            _logarithm=None if logarithm is None else as_flag("logarithm", logarithm),
+        )
+
+    def with_cache(self, nbytes: int) -> Table:
+        """The same table, keeping at most `nbytes` of it in memory. The default is 1 GiB."""
+        return self._with(_cache_bytes=as_count("nbytes", nbytes, 2**16, 2**50))
+
+    def lookup(self, key: str, /, **where: Any) -> Any:
+        """Values at arrays of parameters and coordinates that broadcast together.
+
+        >>> table.lookup("r", sfr_sigma=0.3, redshift=z, magnitude=magnitudes)
+
+        Axes that are not named come whole, and last. Dask arrays give a lazy result, and DataArrays a
+        labelled one.
+        """
+        from ghostgrid.tabulation.pointwise import Pointwise
+
+        function = Pointwise(self._lookup, as_choice("observable", key, self.observables), list(where))
+        return apply(function, list(where.values()), function.whole)
+
+    def quantile(self, key: str, q: Any, /, **where: Any) -> Any:
+        """The inverse cdf of a stored `ConditionalPDF`. Keywords are as for `lookup`."""
+        return apply(self._quantiles(key, where), [q, *where.values()], {})
+
+    def draw(self, key: str, /, *, seed: int | None = None, size: int | None = None, **where: Any) -> Any:
+        """A random value from a stored `ConditionalPDF` for each point of the keywords, or `size` of them.
+
+        >>> table.draw("log_mstar_pdf", log_mhalo=masses, redshift=0.5, seed=1)
+        """
+        from ghostgrid.tabulation.quantiles import uniform_like
+
+        function = self._quantiles(key, where)
+        return keeping_labels(
+            lambda *plain: keeping_lazy(function, [uniform_like(seed, plain, size), *plain], {}),
+            list(where.values()),
+            {},
+        )
 
     def points(self) -> Floats:
         """(sets, parameters): the design's points, in the order of `values`."""
@@ -101,9 +160,33 @@ class Table(Source):
     def _compile(
         self, observables: tuple[Observable, ...], vary: tuple[str, ...], fixed: Mapping[str, float]
     ) -> Kernel:
-        raise GhostgridError(
-            "A Sobol table does not interpolate: train an emulator with Emulator.fit(table)."
+        return self._lookup.kernel(observables, vary, fixed)
+
+    @cached_property
+    def _lookup(self) -> Lookup:
+        from ghostgrid.tabulation.lookup import Lookup  # loads numba
+
+        return Lookup(
+            self._store, self._grid(), self.provenance, self.method, self._logarithm, self._cache_bytes
         )
+
+    def _grid(self) -> Grid:
+        if not isinstance(self.design, Grid):
+            raise GhostgridError(
+                "A Sobol table does not interpolate: train an emulator with Emulator.fit(table)."
+            )
+        return self.design
+
+    def _quantiles(self, key: str, names: Iterable[str]) -> Callable[..., Floats]:
+        from ghostgrid.tabulation.quantiles import Quantiles
+
+        return Quantiles(self._lookup, as_choice("observable", key, self.observables), list(names))
+
+    def _with(self, **settings: Any) -> Table:
+        table = copy.copy(self)
+        table.__dict__.pop("_lookup", None)
+        table.__dict__.update(settings)
+        return table
 
     def _flat(self, names: list[str]) -> Floats:
         shapes = [self._store.arrays[name].shape for name in names]

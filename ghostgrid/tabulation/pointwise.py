@@ -1,0 +1,120 @@
+"""Lookups in which every point has its own parameters, redshift and place on the axis."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ghostgrid.arguments import Floats, as_choice, as_floats
+from ghostgrid.errors import GhostgridError
+from ghostgrid.sources.evaluator import MAX_RESULT_BYTES, out_of_bounds
+from ghostgrid.tabulation.broadcasting import common_shape
+from ghostgrid.tabulation.interpolator import Interpolator
+from ghostgrid.tabulation.lookup import Lookup
+from ghostgrid.tabulation.selection import within
+
+
+class Pointwise:
+    """One stored observable as a function of arrays, one for each of `names`, that broadcast together.
+
+    The axes that are not among `names` come whole, and last; `along` may give them other coordinates.
+    """
+
+    def __init__(
+        self, lookup: Lookup, key: str, names: Sequence[str], along: Mapping[str, Floats] | None = None
+    ) -> None:
+        self._lookup, self._key, self.names = lookup, key, tuple(names)
+        self._stored = stored = lookup.provenance.observables[key]
+        parameters = lookup.provenance.parameters
+        for name in names:
+            as_choice("parameter or coordinate", name, [*stored.coordinates, *parameters])
+            if name in parameters and name in stored.coordinates:
+                raise GhostgridError(f"{name} is both a parameter and an axis of {key!r}; use predict.")
+        for axis in stored.axes:
+            if axis.edges is not None and axis.name in names:
+                raise GhostgridError(
+                    f"{key!r} is averaged over bins, so it has no value at one {axis.name}. Leave {axis.name} "
+                    "out to get every bin, or tabulate with at=."
+                )
+        for name in lookup.design.names:
+            known = parameters[name]
+            if name not in names and not known.low <= known.value <= known.high:
+                raise GhostgridError(
+                    f"Give a value for {name}, from {known.low:g} to {known.high:g}: the table has no default "
+                    "within that range."
+                )
+        named = {name: np.unique(x) for name, x in stored.coordinates.items() if name in names}
+        self._inner = [name for name, x in named.items() if len(x) > 1]
+        others = {name: x for name, x in stored.coordinates.items() if name not in names} | dict(along or {})
+        self.whole = {name: x for name, x in others.items() if x.ndim}
+        coordinates = {name: named[name] for name in self._inner} | named | others
+        self.selection = lookup.select(key, coordinates)
+        self._field = lookup.field([self.selection], len(self._inner))
+
+    def __call__(self, *arrays: Any) -> Floats:
+        given, shape = self.checked(arrays)
+        if 8 * math.prod(shape) * self._field.columns > MAX_RESULT_BYTES:
+            raise GhostgridError(
+                f"A result for {math.prod(shape):,} points exceeds the limit of {MAX_RESULT_BYTES >> 30} GiB. "
+                "Pass Dask arrays, or call in batches."
+            )
+        result = shape + tuple(len(x) for x in self.whole.values())
+        if not math.prod(shape):
+            return np.empty(result)
+        function, points = self.bind(given, shape)
+        return function(points).reshape(result)[()]
+
+    def checked(self, arrays: Sequence[Any]) -> tuple[dict[str, Floats], tuple[int, ...]]:
+        """The arguments by name, if the table covers them, and their common shape."""
+        given, parameters = {}, self._lookup.provenance.parameters
+        units = {axis.name: axis.units for axis in self._stored.axes} | {
+            n: p.unit for n, p in parameters.items()
+        }
+        for name, array in zip(self.names, arrays, strict=True):
+            values = given[name] = as_floats(name, array, units.get(name, ""))
+            if name not in parameters:
+                given[name] = within(self._key, self._stored, name, values)
+            elif (
+                values.size
+                and not parameters[name].low <= values.min() <= values.max() <= parameters[name].high
+            ):
+                good = (values >= parameters[name].low) & (values <= parameters[name].high)
+                raise out_of_bounds(name, values[~good][0], parameters[name])
+        return given, common_shape(given)
+
+    def bind(
+        self, given: Mapping[str, Floats], shape: tuple[int, ...]
+    ) -> tuple[Callable[[Floats], Floats], Floats]:
+        """A function of rows that gives (rows, columns), and a row for each point."""
+        lookup = self._lookup
+        design = [
+            given.get(name, np.array(lookup.provenance.parameters[name].value))
+            for name in lookup.design.names
+        ]
+        inner, n = [given[name] for name in self._inner], math.prod(shape)
+        # With one parameter set for many points, it is quicker to interpolate to that set first.
+        shared = all(x.size == 1 for x in design) and n * lookup.taps ** len(inner) > 4 * math.prod(
+            self.selection.shape
+        )
+        if not (shared and inner):
+            return self._field, _rows(design + inner, shape)
+        nodes = self._field.nodes[len(design) :]
+        values = lookup.field([self.selection]).scaled(np.array([[x.item() for x in design]]))
+        interpolate = Interpolator(
+            nodes, values.reshape(*map(len, nodes), -1), self._field.levels, lookup.taps
+        )
+
+        def function(points: Floats) -> Floats:
+            found = interpolate(points)
+            self.selection.scale.invert(found)
+            return found
+
+        return function, _rows(inner, shape)
+
+
+def _rows(columns: Sequence[Floats], shape: tuple[int, ...]) -> Floats:
+    rows = np.empty((*shape, len(columns)))
+    for i, column in enumerate(columns):
+        rows[..., i] = column
+    return rows.reshape(-1, len(columns))

@@ -1,0 +1,65 @@
+"""The space in which values are interpolated: as they are, their logarithm, or a cdf's probit."""
+
+import dataclasses
+import math
+from typing import Literal
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from ghostgrid.arguments import Floats
+
+_SATURATED = 8.5  # a probit beyond which a cdf rounds to 1
+
+
+@dataclasses.dataclass(frozen=True)
+class Scale:
+    """Values above `floor` are trusted. Those under `noise` say only that the truth is tiny."""
+
+    kind: Literal["plain", "log", "probit"]
+    floor: float = 0.0
+    noise: float = 0.0
+
+    def forward(self, values: Floats) -> Floats:
+        if self.kind == "plain":
+            return values
+        if self.kind == "probit":  # straight for a Gaussian, and smooth in both tails of others
+            return np.clip(ndtri(np.clip(values, 0, 1)), -_SATURATED, _SATURATED)
+        with np.errstate(divide="ignore"):
+            return np.log(values)
+
+    def invert(self, values: Floats) -> None:
+        """Undo `forward`, in place."""
+        if self.kind == "log":
+            np.exp(values, out=values)
+        elif self.kind == "probit":
+            zero = values <= 1e-9 - _SATURATED
+            ndtr(values, out=values)
+            values[zero] = 0.0
+
+    @property
+    def level(self) -> tuple[float, float, float]:
+        """A row of the kernels' `levels`."""
+        if self.kind == "plain":
+            return -math.inf, -math.inf, False
+        trusted, noise = self.forward(np.array([self.floor, self.noise]))
+        return trusted, noise, self.kind == "probit"
+
+
+def smoother_in_log(values: Floats, nodes: list[Floats]) -> bool:
+    """Whether non-negative `values` are better predicted from their neighbours in the logarithm.
+
+    Each inner node is left out in turn, along each axis that `nodes` describes.
+    """
+    errors = np.zeros(2)
+    for axis, x in enumerate(nodes):
+        lines = np.moveaxis(values, axis, 0)
+        for i in range(1, len(x) - 1):
+            others = [j for j in range(max(0, i - 2), min(len(x), i + 3)) if j != i]
+            weights = [math.prod((x[i] - x[k]) / (x[j] - x[k]) for k in others if k != j) for j in others]
+            usable = (lines[[i, *others]] > 0).all(axis=0)
+            truth, neighbours = lines[i][usable], lines[others][:, usable]
+            with np.errstate(over="ignore"):
+                guesses = np.array([weights @ neighbours, np.exp(weights @ np.log(neighbours))])
+                errors += np.minimum(np.abs(guesses / truth - 1), 1).sum(axis=1)
+    return bool(errors[1] < errors[0])
