@@ -19,7 +19,7 @@ def plot_comparisons(comparisons: Sequence[Comparison], label: str = "model") ->
         halves = cell.subgridspec(2, 1, height_ratios=(3, 1), hspace=0)
         above = figure.add_subplot(halves[0])
         below = figure.add_subplot(halves[1], sharex=above)
-        style.draw_x_axis(below, comparison.data.observable.axes[0])
+        style.draw_x_axis(below, comparison.data.observable)
         _draw_values(above, comparison, label)
         _draw_residuals(below, comparison)
     return figure

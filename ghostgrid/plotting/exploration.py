@@ -25,8 +25,7 @@ def plot_sensitivity(indices: xr.Dataset, observables: Mapping[str, Observable])
         mesh.set_clim(0, 1)
         ax.set_yticks(np.arange(len(names)) + 0.5, names if cell.is_first_col() else [""] * len(names))
         ax.invert_yaxis()
-        if observable.axes:
-            style.draw_x_axis(ax, observable.axes[-1])
+        style.draw_x_axis(ax, observable)
         style.title(ax, observable.long_name)
     figure.colorbar(mesh, ax=figure.axes, label="share of the variance", fraction=0.03, aspect=40)
     return figure
@@ -46,7 +45,7 @@ def plot_sweep(sweep: xr.Dataset, key: str, observable: Observable) -> Figure:
         for curve, colour in zip(curves[row], colours, strict=True):
             ax.plot(axis.values[order], curve[order], color=colour, lw=1.2)
         style.title(ax, f"{sweep['parameter'].values[row]}: {values[0]:.3g} to {values[-1]:.3g}")
-        style.draw_x_axis(ax, axis)
+        style.draw_x_axis(ax, observable)
         style.draw_y_axis(ax, observable, curves)
     return figure
 

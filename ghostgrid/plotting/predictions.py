@@ -44,7 +44,7 @@ def _draw_curves(ax: Axes, observable: Observable, values: Floats) -> None:
         label = style.literal(", ".join(f"{axis.name} = {axis.values[index]:.4g}" for axis, index in place))
         marker = "o" if len(order) < 10 else ""
         ax.plot(last.values[order], curves[row, order], color=colour, marker=marker, ms=4, label=label)
-    style.draw_x_axis(ax, last)
+    style.draw_x_axis(ax, observable)
     style.draw_y_axis(ax, observable, curves[rows])
     if others:
         ax.legend(fontsize=7, frameon=False)

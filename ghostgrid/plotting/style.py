@@ -2,6 +2,7 @@
 
 import math
 import re
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from ghostgrid.observables import Axis, Observable
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 BLUE, RED, GREEN, ORANGE, INK = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#222222"
 
-MAX_PANELS = 60
+MAX_PANELS = 120
 _DECADES = 8  # shown on a logarithmic axis
 _SUPERSCRIPTS = str.maketrans("-123", "\N{SUPERSCRIPT MINUS}¹²³")
 
@@ -50,14 +51,20 @@ def axis_text(axis: Axis) -> str:
 
 
 def title(ax: Axes, text: str) -> None:
-    ax.set_title(literal(text).replace(" um ", " µm "), fontsize=10)
+    ax.set_title(literal(textwrap.fill(text.replace(" um ", " µm "), 40)), fontsize=10)
 
 
-def draw_x_axis(ax: Axes, axis: Axis) -> None:
+def draw_x_axis(ax: Axes, observable: Observable) -> None:
+    """The observable's last axis runs along x. One number has none."""
+    if not observable.axes:
+        ax.set_xticks([])
+        return
+    axis = observable.axes[-1]
     ax.set_xlabel(axis_text(axis))
     if axis.logarithmic:
         ax.set_xscale("log")
         ax.xaxis.set_major_formatter("{x:g}")
+        ax.tick_params(axis="x", which="minor", pad=5)  # in line with the major labels
         span = axis.values.max() / axis.values.min()
         digits = "23456789" if span < 5 else "25" if span < 40 else ""  # of the minor ticks that get a label
         ax.xaxis.set_minor_formatter(lambda value, _: f"{value:g}" if f"{value:.0e}"[0] in digits else "")

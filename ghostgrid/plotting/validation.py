@@ -16,7 +16,7 @@ _STATISTICS = {
     "p95": ("95th percentile", style.BLUE),
     "median": ("median", style.GREEN),
 }
-_SMALLEST = 1e-12  # so that an error of exactly zero has a place on a logarithmic axis
+_SMALLEST = 1e-8  # smaller errors, zero among them, are drawn here
 _WORST_SHARE = 0.02
 
 
@@ -34,8 +34,7 @@ def plot_errors(
             ax.plot(x[order], np.maximum(errors, _SMALLEST), ".-", ms=3, lw=1.2, color=colour, label=label)
         if tolerance is not None:
             ax.axhline(tolerance, color=style.RED, ls="--", lw=1, label="tolerance")
-        if observable.axes:
-            style.draw_x_axis(ax, observable.axes[-1])
+        style.draw_x_axis(ax, observable)
         style.title(ax, observable.long_name)
         if not bins["counted"].any():
             ax.text(0.5, 0.5, "every value is under the floor", ha="center", transform=ax.transAxes)
@@ -66,5 +65,5 @@ def _percent_axis(ax: Axes, label: str) -> None:
     ax.set(yscale="log", ylabel=label)
     low, high = ax.get_ylim()
     ax.set_ylim(min(low, high / 12), high)  # at least one labelled tick
-    ax.yaxis.set_major_formatter(lambda value, _: f"{100 * value:g}%")
+    ax.yaxis.set_major_formatter(lambda value, _: f"{100 * value:.6f}".rstrip("0").rstrip(".") + "%")
     ax.tick_params(axis="y", which="minor", labelleft=False)

@@ -121,3 +121,9 @@ def test_ctrl_c_is_quiet_and_keeps_the_finished_chunks(cli):
     assert "Interrupted" in errors
     assert "Traceback" not in errors
     assert "tabulate again" in cli("verify small.toml", status=1).err
+
+
+def test_a_table_that_could_not_be_emulated_is_refused_before_it_is_built(cli):
+    edit("small.toml", "n = 64", 'n = 500000\n[emulator]\nmethod = "gp"')
+    assert "500,000" in cli("run small.toml -o out", status=1).err
+    assert not Path("out").exists()

@@ -82,5 +82,5 @@ def test_sensitivity_and_sweeps_show_that_dust_mass_leaves_the_r_band_alone():
 
 
 def test_too_many_panels_are_refused():
-    with pytest.raises(gg.GhostgridError, match="60 panels"):
-        plotting.plot_predictions(MODEL, {f"r{i}": R for i in range(61)})
+    with pytest.raises(gg.GhostgridError, match="120 panels"):
+        plotting.plot_predictions(MODEL, {f"r{i}": R for i in range(121)})

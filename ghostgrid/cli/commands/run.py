@@ -14,6 +14,8 @@ from ghostgrid.errors import GhostgridError
 if TYPE_CHECKING:
     from ghostgrid.cli.recipe import Recipe
 
+_FRESH_POINTS = 2000
+
 
 def run(
     recipe_file: Annotated[
@@ -31,9 +33,13 @@ def run(
     """
     from ghostgrid.cli import report
     from ghostgrid.cli.recipe import read_recipe
+    from ghostgrid.emulation.training import check_size
+    from ghostgrid.emulation.validation import MAX_VALUES
 
     recipe_file = recipe_file or DEFAULT_RECIPE
     recipe = read_recipe(recipe_file)
+    bins = sum(observable.size for observable in recipe.observables.values())
+    check_size(recipe.design.size, len(recipe.design.names), bins, recipe.method)
     folder = ReportFolder(output or Path(f"ghostgrid-{recipe_file.stem}"))
     folder.check(report.FILES)
     emulator_path = folder.path / "emulator.zarr"
@@ -46,14 +52,15 @@ def run(
         emulator.save(emulator_path)
     else:
         emulator = _reused(trained, emulator_path, recipe, table)
-    errors = stages.validation_of(emulator, model=recipe.model)
+    errors = stages.validation_of(emulator, n=min(_FRESH_POINTS, MAX_VALUES // bins), model=recipe.model)
     with console.progress("Writing the report") as update:
         folder.write(report.render(recipe_file.stem, recipe, evidence, emulator, errors, update))
 
     print()
     if evidence.comparisons:
         console.print_table(stages.comparison_rows(evidence.comparisons))
-    print(*evidence.notes(), "", sep="\n")
+    if recipe.data:
+        print(*evidence.notes(), "", sep="\n")
     stages.print_validation(errors)
     print()
     paths = {
