@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ghostgrid.arguments import Floats, Ints, as_choice, as_count
-from ghostgrid.emulation.bins import Between, Stencil, check_spacing
+from ghostgrid.emulation.bins import find_bins
 from ghostgrid.emulation.errorbars import LEVELS
 from ghostgrid.emulation.frame import Frame
 from ghostgrid.emulation.packing import pack, unpack
@@ -38,7 +38,6 @@ METHODS = ("pca", "gp")
 MAX_SEED = 2**31 - 1
 MAX_COVARIANCE_BINS = 20_000
 
-_REMEMBERED_FLOORS = 1000
 _SUMMARISED = {"median": 50, "95th percentile": 95, "99th": 99}
 
 
@@ -158,7 +157,7 @@ class Emulator(Source):
         import xarray as xr
 
         wanted = self.keyed(observables)
-        bins = self._trained_bins(tuple(wanted.values()))
+        bins = self._bins(wanted.values())
         as_count("The number of bins in a covariance", len(bins), 1, MAX_COVARIANCE_BINS)
         matrix = self.checks.second_moments(bins)
         return xr.DataArray(matrix, bin_coordinates(wanted), ("bin", "other_bin"), "covariance")
@@ -185,35 +184,21 @@ class Emulator(Source):
 
     def _compile(
         self, observables: tuple[Observable, ...], vary: tuple[str, ...], fixed: Mapping[str, float]
-    ) -> Surface | Refined | Between:
-        stencil = Stencil.find(observables, self.observables)
-        if stencil.is_exact:
-            return self.surface.restricted(stencil.bins[:, 0], self.box.names, vary, fixed)
-        check_spacing(observables, self.observables, self.surface, self.checks)
-        used, places = np.unique(stencil.bins, return_inverse=True)
-        surface = self.surface.restricted(used, self.box.names, vary, fixed)
-        return Between(surface, Stencil(places, stencil.weights))
+    ) -> Surface | Refined:
+        return self.surface.restricted(self._bins(observables), self.box.names, vary, fixed)
 
-    def _trained_bins(self, observables: tuple[Observable, ...]) -> Ints:
-        stencil = Stencil.find(observables, self.observables)
-        if not stencil.is_exact:
-            raise GhostgridError(
-                "Errors are known only at the points that the emulator was trained on, not between them. "
-                "Ask for those, or tabulate the points that you need and train again."
-            )
-        return stencil.bins[:, 0]
+    def _bins(self, observables: Iterable[Observable]) -> Ints:
+        return np.concatenate([find_bins(item, self.observables) for item in observables])
 
     def _floor(self, observable: Observable) -> float:
-        if observable not in self._floors:
-            if len(self._floors) > _REMEMBERED_FLOORS:
-                self._floors.clear()
-            first = Stencil.find([observable], self.observables).bins[0, 0]
-            self._floors[observable] = float(self.surface.warp.floor[first])
-        return self._floors[observable]
+        if observable in self._floors:
+            return self._floors[observable]
+        return float(self.surface.warp.floor[self._bins([observable])[0]])
 
     @cached_property
     def _floors(self) -> dict[Observable, float]:
-        return {}
+        floor = self.surface.warp.floor
+        return {item: float(floor[self._bins([item])[0]]) for item in self.observables.values()}
 
     @cached_property
     def _ends(self) -> list[list[_End]]:
@@ -240,11 +225,7 @@ class _End(Source):
     def _compile(
         self, observables: tuple[Observable, ...], vary: tuple[str, ...], fixed: Mapping[str, float]
     ) -> Kernel:
-        emulator = self._emulator
-        surface = emulator.surface.restricted(
-            emulator._trained_bins(observables), emulator.box.names, vary, fixed
-        )
-        return partial(in_blocks, partial(self._end, surface))
+        return partial(in_blocks, partial(self._end, self._emulator._compile(observables, vary, fixed)))
 
     def _end(self, surface: Surface | Refined, theta: Floats) -> Floats:
         return surface.intervals(theta)[self._index]
@@ -256,6 +237,6 @@ def _jacobian(evaluator: Evaluator, theta: ArrayLike) -> Floats:
         raise GhostgridError(f"These Jacobians would exceed {MAX_RESULT_BYTES >> 30} GiB. Call in batches.")
     if points.ndim == 2 and not len(points):
         return np.empty((0, evaluator.size, points.shape[1]))
-    surface = cast("Surface | Refined | Between", evaluator.kernel)
+    surface = cast("Surface | Refined", evaluator.kernel)
     slopes = in_blocks(surface.slopes, np.atleast_2d(points), block=64).swapaxes(1, 2)
     return slopes if points.ndim == 2 else slopes[0]

@@ -42,7 +42,8 @@ class Checks:
         return cls(points, error.astype(np.float32), counted, covered)
 
     def percentile(self, rank: float) -> float:
-        return percentile(self.error, self.counted, rank)
+        """Of the errors that count. With none, nothing has been shown to be accurate: it is infinite."""
+        return float(np.percentile(np.abs(self.error[self.counted]), rank)) if self.counted.any() else np.inf
 
     def first(self, count: int) -> Checks:
         return Checks(self.points[:count], self.error[:count], self.counted[:count], self.covered[:count])
@@ -54,11 +55,6 @@ class Checks:
         # Scaling each column, not each pair, keeps the matrix positive semi-definite.
         scaled = np.where(self.counted[:, bins] & checked, self.error[:, bins], 0) / np.sqrt(counts.clip(1))
         return scaled.T @ scaled + np.diag(np.where(checked, 0.0, np.inf))
-
-
-def percentile(error: Floats, counted: NDArray[np.bool_], rank: float) -> float:
-    """Of the errors that count. With none, nothing has been shown to be accurate: it is infinite."""
-    return float(np.percentile(np.abs(error[counted]), rank)) if counted.any() else np.inf
 
 
 def bin_coordinates(observables: Mapping[str, Observable]) -> dict[str, tuple[str, Any]]:

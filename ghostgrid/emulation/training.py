@@ -13,7 +13,7 @@ from ghostgrid.emulation.fitting.process import fit_process
 from ghostgrid.emulation.fitting.selection import fit_components
 from ghostgrid.emulation.frame import Frame
 from ghostgrid.emulation.progress import Progress
-from ghostgrid.emulation.report import Checks, bin_coordinates, percentile
+from ghostgrid.emulation.report import Checks, bin_coordinates
 from ghostgrid.emulation.runs import Runs
 from ghostgrid.emulation.surface import Surface
 from ghostgrid.emulation.warp import SMALLEST_FLOOR, Warp, floor_and_scale
@@ -26,6 +26,7 @@ MAX_PARAMETERS = 100
 MAX_POINTS = {"pca": 2**22, "gp": 4096}
 FEWEST_POINTS = 12
 
+_SCORED = (50, 75, 90, 95, 99)  # regressors are compared by the mean of these percentiles of the error
 _KEPT_VALUES = 2**22  # of held-out errors
 
 
@@ -125,8 +126,8 @@ def fit_surface(
     def score(rows: Ints, predicted: Floats) -> float:
         with np.errstate(over="ignore", invalid="ignore"):  # a polynomial of too high a degree runs wild
             error, counted = warp.errors(warp.values(predicted.copy()), exact(rows))
-            tail = percentile(error, counted, 95) + percentile(error, counted, 99) if counted.any() else 0.0
-        return tail / 2 if np.isfinite(tail) else np.inf
+            typical = np.percentile(np.abs(error[counted]), _SCORED).mean() if counted.any() else 0.0
+        return float(typical) if np.isfinite(typical) else np.inf
 
     # One thread is as fast on matrices this small, and gives the same result on any number of cores.
     with threadpool_limits(1):

@@ -115,7 +115,7 @@ def test_pickles(emulator):
         (lambda e: e.predict("r", norm=3e-3, knee=-20.5), "Give a value for slope"),
         (lambda e: e.predict(gg.LuminosityFunction("g", at=[-20]), **CENTRE), "not trained on"),
         (lambda e: e.predict(OUTPUTS["r"].replace(z=1), **CENTRE), "redshift = 1"),
-        (lambda e: e.predict(OUTPUTS["r"].replace(at=[-15]), **CENTRE), "-15"),
+        (lambda e: e.predict(OUTPUTS["r"].replace(at=[-20.4]), **CENTRE), "nearest that it has is -20"),
         (lambda e: e.interval("r", level=0.9, **CENTRE), "0.68 or 0.95"),
         (lambda e: e.jacobian()([1, 2, 3]), "outside"),
     ],
@@ -123,24 +123,3 @@ def test_pickles(emulator):
 def test_refuses(polynomial, call, message):
     with pytest.raises(gg.GhostgridError, match=message):
         call(polynomial)
-
-
-def test_interpolates_between_bins_that_are_close_enough(polynomial):
-    def plane(theta, x, y):
-        return np.exp(np.sin(theta[:, :1, None] * x[:, None]) + theta[:, 1:, None] * np.log(y))
-
-    nodes = {"x": np.linspace(2, 0, 12), "y": np.geomspace(1, 100, 4)}
-    points = gg.Sobol(dict.fromkeys("ab", (0, 1)), 128).points()
-    outputs = {gg.Output("z", at=nodes): plane(points, **nodes), "other": points[:, 0]}
-    emulator = gg.Emulator.fit(gg.Runs.from_arrays({"a": points[:, 0], "b": points[:, 1]}, outputs))
-    at = {"x": np.array([0.05, 1.23, 2.0]), "y": np.array([3.0, 70.0])}
-    wanted, point = [gg.Output("z", at=at), "other"], np.array([0.6, 0.3])
-    exact = plane(point[None], **at)[0]
-    np.testing.assert_allclose(emulator.evaluator(wanted)(point), [*exact.ravel(), 0.6], 2e-3)
-    np.testing.assert_allclose(
-        emulator.jacobian(wanted)(point)[:6, 1], (exact * np.log(at["y"])).ravel(), 2e-3
-    )
-    with pytest.raises(gg.GhostgridError, match="not between them"):
-        emulator.interval(wanted, a=0.6, b=0.3)
-    with pytest.raises(gg.GhostgridError, match="too far apart to interpolate to r: magnitude=-22.5"):
-        polynomial.predict(OUTPUTS["r"].replace(at=[-17.5, -22.5]), **CENTRE)

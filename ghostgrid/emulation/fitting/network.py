@@ -20,7 +20,7 @@ _ROUND = 100  # steps between reports of progress
 _MAX_STEPS = 300_000
 # Width and depth, for fewer than so many points. With the unit that carries the bias, these widths fill
 # the processor's vectors.
-_SHAPES = {1000: (63, 2), 3000: (63, 3), 24_000: (63, 4), 400_000: (95, 4), np.inf: (127, 4)}
+_SHAPES = {1000: (63, 2), 3000: (63, 3), 24_000: (63, 4), 100_000: (95, 4), np.inf: (95, 6)}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,12 +38,14 @@ class Plan:
         width, depth = next(shape for limit, shape in _SHAPES.items() if points < limit)
         return cls(width, depth, min(round(8 * points**0.78), _MAX_STEPS), min(0.3, 150 / points))
 
-    def shortened(self, share: float) -> Self:
-        return dataclasses.replace(self, steps=max(round(share * self.steps), 5 * _ROUND))
+    @property
+    def pilot(self) -> Self:
+        """A short run, which shows whether the whole is worth its time."""
+        return dataclasses.replace(self, steps=min(max(self.steps // 6, 500), 5000))
 
     @property
     def rate(self) -> float:
-        return min(0.02, 0.2 / self.steps ** (1 / 3))
+        return min(0.02, 0.8 / self.depth / self.steps ** (1 / 3))
 
 
 def fit_network(inputs: Floats, targets: Floats, plan: Plan, seed: int, progress: Progress) -> Network:

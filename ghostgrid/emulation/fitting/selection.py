@@ -18,7 +18,6 @@ Score = Callable[[Ints, Floats], float]
 
 _GOOD_ENOUGH = 1e-4  # a tenth of quadrature's default tolerance
 _FEWEST_FOR_A_NETWORK = 200
-_PILOT_SHARE = 0.1  # of the steps
 _HOPELESS = 6.0  # a pilot this much worse than the best polynomial would not catch up
 
 
@@ -55,7 +54,7 @@ def fit_components(
     to_beat = min(error for error, *_ in trials)
     if to_beat > _GOOD_ENOUGH and folds.points >= _FEWEST_FOR_A_NETWORK:
         plan = Plan.for_points(folds.points)
-        pilot = partial(_network, plan.shortened(_PILOT_SHARE), seed)
+        pilot = partial(_network, plan.pilot, seed)
         if _typical(trial(pilot, 1, part(progress, 0.05, 0.12))[1]) < _HOPELESS * to_beat:
             learn = partial(_network, plan, seed)
             fit, errors = trial(learn, every, part(progress, 0.12, 1.0 if every == 1 else 0.92))

@@ -9,8 +9,8 @@ import numpy as np
 
 from ghostgrid.arguments import Floats
 
-_MOMENTUM = 0.95
-_MEMORY = 0.99
+_MOMENTUM = 0.97
+_MEMORY = 0.97
 _WARM_UP = 100  # steps
 _GATHER_EVERY = 4  # steps between updates of the two matrices
 _ROTATE_EVERY = 40  # steps between updates of their eigenvectors

@@ -9,7 +9,6 @@ length scale for each parameter plus a few fitted directions that combine parame
 """
 
 import dataclasses
-from collections.abc import Iterator
 from functools import cached_property
 from typing import Self
 
@@ -53,12 +52,17 @@ class Process(Regressor):
     mean: Floats  # (targets,)
 
     def __call__(self, inputs: Floats) -> Floats:
-        weights, order = self._by_group
         slope, intercept = self._trend
-        result = inputs @ slope + intercept
-        for rows, kernel in self._kernels(inputs):
-            sums = (kernel @ weights).swapaxes(0, 1)
-            result[rows] += sums.reshape(len(sums), -1).take(order, 1)
+        result = inputs.dot(slope)
+        result += intercept
+        if len(inputs) == 1:
+            result += np.vecdot(self._kernels(inputs)[0].take(self.group, 0), self._by_target)
+            return result
+        weights, order = self._by_group
+        step = max(1, _BLOCK_ELEMENTS // self.present.size)
+        for start in range(0, len(inputs), step):
+            sums = (self._kernels(inputs[start : start + step]).swapaxes(0, 1) @ weights).swapaxes(0, 1)
+            result[start : start + step] += sums.reshape(len(sums), -1).take(order, 1)
         return result
 
     def slopes(self, inputs: Floats) -> Floats:
@@ -90,22 +94,25 @@ class Process(Regressor):
     def description(self) -> str:
         return f"Gaussian processes with {len(self.metric)} sets of length scales"
 
-    def _kernels(self, inputs: Floats) -> Iterator[tuple[slice, Floats]]:
-        """`smooth_kernel` of every group at once, as (groups, rows, n), a few rows at a time."""
-        step = max(1, _BLOCK_ELEMENTS // self.present.size)
-        left = np.ones((len(self.metric), len(inputs), inputs.shape[1] + 2))
-        left[..., 1] = _squares(inputs, self.metric)
-        left[..., 2:] = inputs
-        for start in range(0, len(inputs), step):
-            rows = slice(start, start + step)
-            kernel = left[:, rows] @ self._right
-            yield rows, np.divide(1.0, np.sqrt(kernel, kernel), kernel)
+    def _kernels(self, inputs: Floats) -> Floats:
+        """`smooth_kernel` of every group at once, as (rows, groups, n)."""
+        metrics, right, constant = self._expansion
+        left = inputs.dot(metrics).reshape(len(inputs), len(self.metric), -1)
+        np.vecdot(left[..., :-1], inputs[:, None], out=left[..., -1])
+        kernel = left.reshape(-1, len(right)).dot(right).reshape(len(inputs), *constant.shape)
+        kernel += constant
+        return np.divide(1.0, np.sqrt(kernel, kernel), kernel)
 
     @cached_property
-    def _right(self) -> Floats:
-        """What multiplies (1, x^T M x, x) to give 1 + r^2."""
-        squares = 1 + _squares(self.points, self.metric)[:, None]
-        return np.concatenate([squares, np.ones_like(squares), -2 * self.metric @ self.points.T], axis=1)
+    def _expansion(self) -> tuple[Floats, Floats, Floats]:
+        """1 + r^2 = (M x, x^T M x) . (-2 x', 1) + (1 + x'^T M x'), in which groups share the large matrix."""
+        metrics = np.hstack([np.pad(metric, ((0, 0), (0, 1))) for metric in self.metric])
+        right = np.ascontiguousarray(np.vstack([-2 * self.points.T, np.ones(len(self.points))]))
+        return metrics, right, 1 + _squares(self.points, self.metric)
+
+    @cached_property
+    def _by_target(self) -> Floats:
+        return self.weights.T.copy()
 
     @cached_property
     def _trend(self) -> tuple[Floats, Floats]:
