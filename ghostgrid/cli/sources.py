@@ -32,6 +32,20 @@ def is_store(name: str) -> bool:
 
 
 def open_source(name: str) -> Named:
+    """A source that can answer."""
+    named = open_any(name)
+    require_answers(named.source)
+    return named
+
+
+def require_answers(source: Any) -> None:
+    if hasattr(source, "design") and isinstance(source.design, gg.Sobol):
+        raise GhostgridError(
+            f"A Sobol table does not interpolate. Make an emulator of it: ghostgrid train {source.path}"
+        )
+
+
+def open_any(name: str) -> Named:
     if is_recipe(name):
         from ghostgrid.cli.recipe import read_recipe
 

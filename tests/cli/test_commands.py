@@ -124,7 +124,9 @@ def test_a_grid_table_from_building_to_repair(cli):
 
 def test_an_emulator_from_training_to_use(cli):
     cli("tabulate small.toml -o t.zarr")
-    assert "train" in cli("predict t.zarr", status=1).err
+    assert "sobol, 64" in cli("info t.zarr").out
+    for command in ("predict", "validate"):
+        assert "ghostgrid train" in cli(f"{command} t.zarr", status=1).err
     cli("train t.zarr --method gp")
     assert "gp" in cli("info emulator.zarr").out
     assert "emulator.zarr" in cli("train t.zarr", status=1).err
@@ -181,6 +183,7 @@ def test_training_on_a_users_runs(cli):
         ("predict fiducial r -s sfr_sigma=0.2,0.3 --plot a.png", "one number"),
         ("predict fiducial r --plot a.doc", "must end in"),
         ("predict fiducial r --csv small.toml/a.csv", "Cannot write"),
+        ("predict fiducial r g -s sfr_offset=0:0.9:0.00001", "limit is 2,000,000"),
         ("predict bull2017 r -z 1", "z = "),
         ("compare fiducial gama-x", "Did you mean"),
         ("compare fiducial gama-r", "GHOSTGRID_DATA"),

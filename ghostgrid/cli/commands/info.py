@@ -11,9 +11,9 @@ def info(
     ] = "fiducial",
 ) -> None:
     """Describe a source: its observables, parameters and origin."""
-    from ghostgrid.cli.sources import open_source
+    from ghostgrid.cli.sources import open_any
 
-    named = open_source(name)
+    named = open_any(name)
     console.print_table(_summary(named.source).items())
     if named.observables:
         print()

@@ -16,6 +16,8 @@ from ghostgrid.errors import GhostgridError
 if TYPE_CHECKING:
     from ghostgrid.cli.listing import Listing
 
+_MAX_ROWS = 2_000_000
+
 
 def predict(
     name: SourceName,
@@ -69,8 +71,15 @@ def _listings(
     source: gg.Source, wanted: Mapping[str, gg.Observable], params: dict[str, Any]
 ) -> list[Listing]:
     """An emulator's values come with their 68% interval."""
+    import numpy as np
+
     from ghostgrid.cli.listing import Listing
 
+    sets = max((np.size(value) for value in params.values()), default=1)
+    if (rows := sets * sum(observable.size for observable in wanted.values())) > _MAX_ROWS:
+        raise GhostgridError(
+            f"That makes {rows:,} rows, and the limit is {_MAX_ROWS:,}. Use `ghostgrid tabulate`."
+        )
     results = {"value": source.predict(wanted, **params)}
     if hasattr(source, "interval"):
         try:

@@ -33,7 +33,7 @@ def validate(
 ) -> None:
     """Check an emulator or a table against exact quadrature."""
     from ghostgrid.arguments import as_number
-    from ghostgrid.cli.sources import store_location
+    from ghostgrid.cli.sources import require_answers, store_location
 
     if tolerance is not None:
         as_number("--tolerance (a fraction)", tolerance, 0.0, 0.999)
@@ -41,6 +41,7 @@ def validate(
     check_output(plot, PLOT_SUFFIXES, overwrite)
     check_output(plot and sibling(plot, "worst"), PLOT_SUFFIXES, overwrite)
     source = gg.open(*store_location(store))
+    require_answers(source)
     report = stages.validation_of(source, n=points)
     console.print_table(stages.error_rows(report))
     print()
