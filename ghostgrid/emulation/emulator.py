@@ -166,7 +166,14 @@ class Emulator(Source):
         self, observables: One | Several = None, vary: Iterable[str] | None = None, **fixed: float
     ) -> Callable[[ArrayLike], Floats]:
         """The analytic derivative of the same `evaluator`: (n, d) to (n, bins, d), and (d,) to (bins, d)."""
-        return partial(_jacobian, self.evaluator(observables, vary, **fixed))
+        evaluator = self.evaluator(observables, vary, **fixed)
+        for name in evaluator.vary:
+            if name not in self.box.names:
+                raise GhostgridError(
+                    f"This emulator holds {name} fixed, so it has no derivative. It varies "
+                    f"{', '.join(self.box.names)}."
+                )
+        return partial(_jacobian, evaluator)
 
     def summary(self) -> dict[str, str]:
         """A few facts, as text."""

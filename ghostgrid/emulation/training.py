@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 from ghostgrid.arguments import Floats, Ints, as_choice, as_number
 from ghostgrid.emulation.errorbars import ErrorBars, doubt
 from ghostgrid.emulation.fitting.folds import Folds
+from ghostgrid.emulation.fitting.polynomial import fit_polynomial, highest_degree
 from ghostgrid.emulation.fitting.process import fit_process
 from ghostgrid.emulation.fitting.selection import fit_components
 from ghostgrid.emulation.frame import Frame
@@ -27,6 +28,7 @@ MAX_POINTS = {"pca": 2**22, "gp": 4096}
 FEWEST_POINTS = 12
 
 _SCORED = (50, 75, 90, 95, 99)  # regressors are compared by the mean of these percentiles of the error
+_TRIAL_POINTS = 1000
 _KEPT_VALUES = 2**22  # of held-out errors
 
 
@@ -97,12 +99,28 @@ def warp_of(runs: Runs, floors: float | Mapping[str, float] | None) -> Warp:
     if not isinstance(floors, Mapping):
         floors = {} if floors is None else dict.fromkeys(observables, floors)
     for key, floor in floors.items():
-        if measures[as_choice("output", key, observables)][1]:
+        if not measures[as_choice("output", key, observables)][0]:
             raise GhostgridError(f"{key} has negative values, so it cannot have a floor.")
         lowest = max(observables[key].floor, SMALLEST_FLOOR)
         measures[key] = as_number(f"The floor of {key}", floor, lowest, 1e200), 0.0
+    for key, (floor, _) in measures.items():
+        if floor and not observables[key].floor:
+            measures[key] = floor, _plain_scale(runs, runs.values[key][..., 0], floor)
     shapes = [runs.values[key].shape for key in observables]
     return Warp.of(measures.values(), [shape[1] for shape in shapes], [shape[2] for shape in shapes])
+
+
+def _plain_scale(runs: Runs, values: Floats, floor: float) -> float:
+    """The scale of a user's positive output if it is clearly smoother than its logarithm, and otherwise 0."""
+    rows = np.random.default_rng(0).permutation(len(values))[:_TRIAL_POINTS]
+    inputs, values, bins = Frame.of_box(runs.box)(runs.points[rows]), values[rows], values.shape[1]
+    if np.isnan(values).all(axis=0).any() or not (scale := float(np.nanstd(values))):
+        return 0.0
+    degree, errors = min(3, highest_degree(len(rows) // 2, inputs.shape[1])), []
+    for warp in (Warp.of([(floor, trial)], [bins], [1]) for trial in (0.0, scale)):
+        fitted = fit_polynomial(inputs, warp.targets(values), degree)(inputs)
+        errors.append(np.nanmean(np.abs(warp.errors(warp.values(fitted), values)[0]).clip(max=1)))
+    return scale if errors[1] < errors[0] / 2 else 0.0
 
 
 def fit_surface(
@@ -144,4 +162,8 @@ def fit_surface(
     checks = Checks.of(points[fit.rows], values, truth, warp, bars.around(values, doubts, warp))
     progress("done", 1.0)
     kept = checks.first(max(200, _KEPT_VALUES // len(warp.floor)))
-    return Surface(frame, fit.regressor, warp, bars), kept, folds.method
+    return (
+        Surface(frame, fit.regressor, warp, bars),
+        kept,
+        "cross-validation" if method == "gp" else folds.method,
+    )

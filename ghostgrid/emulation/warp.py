@@ -1,7 +1,8 @@
 """From values to a regressor's targets, and back.
 
-A bin that is never negative is emulated as log(value + floor / 10). The soft floor keeps an empty tail
-from taking all of the regressor's effort. A bin that can be negative is only divided by its scale.
+Most bins are emulated as log(value + floor / 10). The soft floor keeps an empty tail from taking all of
+the regressor's effort. A bin that has a scale is only divided by that. One that can be negative has a
+scale and no floor, and its errors are measured against the scale.
 """
 
 import dataclasses
@@ -20,7 +21,7 @@ SMALLEST_FLOOR = 1e-200
 
 
 def floor_and_scale(observable: Observable, values: Floats) -> tuple[float, float]:
-    """Errors are relative to the value, above the floor; or, if there is a scale, relative to that."""
+    """One or the other: a scale if there are negative values, and otherwise a floor."""
     if observable.floor:
         # Well above quadrature's own floor, and below what surveys reach: 1e-7 Mpc^-3, 0.01 deg^-2.
         return float(f"{observable.floor * (10 if isinstance(observable, NumberCounts) else 100):g}"), 0.0
@@ -36,7 +37,7 @@ def floor_and_scale(observable: Observable, values: Floats) -> tuple[float, floa
 class Warp:
     """Each bin is the sum of one or more targets, such as its populations."""
 
-    floor: Floats  # (bins,)
+    floor: Floats  # (bins,); 0 for a bin that can be negative
     scale: Floats  # (bins,); 0 for a logarithmic bin
     owner: Ints  # (targets,), increasing: the bin of each
 
@@ -58,13 +59,13 @@ class Warp:
         """`targets` is overwritten."""
         soft, linear, scale = self._by_target
         if len(linear):
-            signed = targets[:, linear] * scale
+            plain = np.maximum(targets[:, linear] * scale, self._lowest[self.owner[linear]])
             targets[:, linear] = 0.0
         np.exp(targets, targets)
         np.maximum(targets, soft, out=targets)
         targets -= soft
         if len(linear):
-            targets[:, linear] = signed
+            targets[:, linear] = plain
         return self.summed(targets)
 
     def gains(self, targets: Floats) -> Floats:
@@ -72,7 +73,7 @@ class Warp:
         soft, linear, scale = self._by_target
         gains = np.exp(np.where(soft > 0, targets, 0.0))
         gains[gains <= soft] = 0.0
-        gains[:, linear] = scale
+        gains[:, linear] = scale * (targets[:, linear] > self._lowest[self.owner[linear]])
         return gains
 
     def summed(self, parts: Floats) -> Floats:
@@ -83,11 +84,11 @@ class Warp:
 
     def errors(self, predicted: Floats, exact: Floats) -> tuple[Floats, NDArray[np.bool_]]:
         """Signed errors, and which of them count. Under the floor they are relative to the floor."""
-        unit = np.where(self.scale > 0, self.scale, np.maximum(exact, self.floor))
+        unit = np.where(self.floor > 0, np.maximum(exact, self.floor), self.scale)
         return (predicted - exact) / unit, self.resolves(exact)
 
     def resolves(self, values: Floats) -> NDArray[np.bool_]:
-        return values >= np.where(self.scale > 0, -np.inf, self.floor)
+        return values >= self._lowest + self.floor
 
     def select(self, bins: Ints) -> tuple["Warp", Ints]:
         """The warp of these bins alone, and their targets."""
@@ -102,6 +103,10 @@ class Warp:
         return Warp(self.floor, self.scale, np.arange(len(self.floor)))
 
     @cached_property
+    def _lowest(self) -> Floats:
+        return np.where(self.floor > 0, 0.0, -np.inf)
+
+    @cached_property
     def _starts(self) -> Ints:
         return np.searchsorted(self.owner, np.arange(len(self.floor)))
 
@@ -109,4 +114,5 @@ class Warp:
     def _by_target(self) -> tuple[Floats, Ints, Floats]:
         """The soft floors, which targets are linear, and the scales of those."""
         scale = self.scale[self.owner]
-        return _SOFTNESS * self.floor[None, self.owner], np.flatnonzero(scale), scale[scale > 0]
+        soft = np.where(scale > 0, 0.0, _SOFTNESS * self.floor[self.owner])
+        return soft[None], np.flatnonzero(scale), scale[scale > 0]

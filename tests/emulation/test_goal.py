@@ -10,9 +10,9 @@ Y = gg.Output("y", at={"bin": range(5)})
 
 
 def test_adds_points_until_the_tolerance_is_met():
-    emulator = gg.train(ridges, Y, RIDGE_BOX, tolerance=0.02)
+    emulator = gg.train(ridges, Y, RIDGE_BOX, tolerance=0.005)
     assert emulator.training.points > 256
-    assert gg.validate(emulator, model=ridges, seed=99).attrs["p95"] < 0.02
+    assert gg.validate(emulator, model=ridges, seed=99).attrs["p95"] < 0.005
 
 
 def test_says_when_it_falls_short_and_starts_again_from_its_table(tmp_path):

@@ -129,3 +129,14 @@ def test_populations_are_summed_into_their_bins():
 def test_refuses(toy_table, call, message):
     with pytest.raises(gg.GhostgridError, match=message):
         call(toy_table)
+
+
+def test_a_positive_output_that_is_not_smooth_in_its_logarithm():
+    def bowl(theta):
+        return np.column_stack([theta[:, 0] ** 2, theta[:, 1] - 1])
+
+    emulator = gg.Emulator.fit(runs_of(bowl, SQUARE, 64))
+    report = gg.validate(emulator, 200, bowl)
+    assert report.attrs["p95"] < 1e-6
+    assert report["floor"].min() > 0 and emulator.evaluator()([0, 1]).min() >= 0
+    np.testing.assert_allclose(emulator.jacobian()([0.5, 2]), np.eye(2), atol=1e-8)

@@ -18,6 +18,7 @@ from ghostgrid.emulation.regressors.process import Process, covariance
 _TARGETS_PER_GROUP = 4
 _MAX_CLUSTERS = 24
 _KERNEL_POINTS = 768  # length scales are fitted to at most this many
+_FEWEST_SPARE = 256  # with so many points beyond those, one fit serves to check them all
 
 
 def fit_process(inputs: Floats, targets: Floats, folds: Folds, seed: int, progress: Progress) -> Fit:
@@ -26,9 +27,11 @@ def fit_process(inputs: Floats, targets: Floats, folds: Folds, seed: int, progre
     A fold's points are then predicted under length scales that never saw them. Leaving one point out
     under length scales fitted to all would understate the errors.
     """
-    if folds.scattered and len(folds.held) > 1:
-        # Points are left out one at a time, so a few large folds do as well as many small ones.
-        folds = Folds(folds.points, np.array_split(np.concatenate(folds.held), 5))
+    if folds.scattered:
+        # Points are left out one at a time, so large folds cost no accuracy.
+        spare = np.arange(_KERNEL_POINTS, folds.points)
+        enough = len(spare) >= _FEWEST_SPARE
+        folds = Folds(folds.points, [spare] if enough else np.array_split(np.arange(folds.points), 5))
     groups = list(_groups(targets, seed))
     mean = np.nanmean(targets, axis=0)
     metric, noise = np.zeros((len(groups), inputs.shape[1], inputs.shape[1])), np.zeros(len(groups))
