@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ghostgrid.errors import GhostgridError, unknown_name
 
 Floats = NDArray[np.float64]
+Complexes = NDArray[np.complex128]
 Ints = NDArray[np.int64]
 
 

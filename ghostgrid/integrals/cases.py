@@ -1,7 +1,7 @@
 """A batch of independent integrals, and the chain's distributions at their nodes."""
 
-import copy
 import dataclasses
+import functools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -22,33 +22,32 @@ class Cases:
     Nodes of all cases lie end to end along the last axis of an array, and `owner` gives each node's case.
     """
 
+    __slots__ = ("_bound", "careful", "chain", "columns", "count", "settings", "vary")
+
     def __init__(self, chain: Chain, vary: tuple[str, ...], theta: Floats):
         self.chain = chain
         self.vary = vary
-        self.columns = np.ascontiguousarray(theta.T)
+        self.columns = theta.T
+        self.count = len(theta)
         self.settings: dict[str, Array] = {}
         self.careful = False  # check every distribution, to name the cause of a failure
-        self._fields: dict[str, tuple[list[str], list[int]]] = {}
-        for column, name in enumerate(vary):
-            slot, field = split_name(name)
-            fields, columns = self._fields.setdefault(slot, ([], []))
-            fields.append(field)
-            columns.append(column)
         self._bound: dict[str, Any] = {}
 
     def __len__(self) -> int:
-        return self.columns.shape[1]
+        return self.count
 
     def select(self, index: Ints | slice, **settings: Array) -> "Cases":
         """Some of the cases, perhaps repeated, with further settings: a number, or one for each."""
-        chosen = copy.copy(self)
-        chosen.columns, chosen._bound = self.columns[:, index], {}
+        chosen = Cases(self.chain, self.vary, self.columns.T[index])
+        chosen.careful = self.careful
         kept = {
-            name: value if isinstance(value, float) else value[index] for name, value in self.settings.items()
+            name: value if type(value) is float else value[index] for name, value in self.settings.items()
         }
         chosen.settings = kept | settings
-        if len(chosen) == 1:
-            chosen.settings = {name: np.asarray(value).item() for name, value in chosen.settings.items()}
+        if chosen.count == 1:
+            chosen.settings = {
+                name: v if type(v) is float else v.item() for name, v in chosen.settings.items()
+            }
         return chosen
 
     def blocks(self, size: int) -> Iterator["Cases"]:
@@ -58,30 +57,30 @@ class Cases:
             yield from (self.select(slice(start, start + size)) for start in range(0, len(self), size))
 
     def varies(self, slot: str) -> bool:
-        return slot in self._fields
+        return slot in _varied_fields(self.vary)
 
     def setting(self, name: str, owner: Ints) -> Array:
         value = self.settings[name]
-        return value if isinstance(value, float) else value.take(owner)
+        return value if type(value) is float else value.take(owner)
 
     def component(self, slot: str, owner: Ints | int) -> Any:
         """What fills a slot, with the parameters of each node, or of one case, as its fields."""
-        component = getattr(self.chain, slot)
-        if slot not in self._fields:
-            return component
-        fields, columns = self._fields[slot]
-        if isinstance(owner, int):
-            return with_values(
-                component, dict(zip(fields, self.columns[columns, owner].tolist(), strict=True))
-            )
-        if len(self) == 1:
-            if slot not in self._bound:
-                self._bound[slot] = self.component(slot, 0)
+        if slot in self._bound:
             return self._bound[slot]
-        values = self.columns[columns].take(owner, axis=1, mode="clip")
-        return with_values(component, dict(zip(fields, values, strict=True)))
+        component, varied = getattr(self.chain, slot), _varied_fields(self.vary).get(slot)
+        if varied is not None:
+            fields, columns = varied
+            values = self.columns.take(columns, axis=0)
+            if self.count == 1 or isinstance(owner, int):
+                values = values[:, owner if self.count > 1 else 0].tolist()
+            else:
+                values = values.take(owner, axis=1, mode="clip")
+            component = with_values(component, dict(zip(fields, values, strict=True)))
+        if varied is None or self.count == 1:
+            self._bound[slot] = component
+        return component
 
-    def distribution(self, slot: str, owner: Ints, **given: Any) -> Any:
+    def distribution(self, slot: str, owner: Ints, given: Mapping[str, Any]) -> Any:
         """The distribution that a slot's relation returns, given whichever of these it depends on."""
         relation = self.component(slot, owner)
         arguments = {
@@ -117,6 +116,14 @@ class Cases:
             if np.ndim(age) == 0:
                 self.settings["age"] = float(age)
         return self.setting(name, owner)
+
+
+@functools.lru_cache(maxsize=256)
+def _varied_fields(vary: tuple[str, ...]) -> dict[str, tuple[list[str], Ints]]:
+    """For each slot, the fields that vary and their columns."""
+    slots, fields = zip(*map(split_name, vary), strict=True) if vary else ((), ())
+    columns = {slot: np.flatnonzero(np.array(slots) == slot) for slot in slots}
+    return {slot: ([fields[column] for column in index], index) for slot, index in columns.items()}
 
 
 def _fault(distribution: Any) -> str:

@@ -55,8 +55,8 @@ class Conditional:
         owner = np.arange(len(cases))
         given = {name: filled(cases.setting(name, owner), owner.shape) for name in self._given}
         if "log_mhalo" in given:
-            return self._evaluate(cases.distribution("smhm", owner, **given), owner)
-        sfr = cases.distribution("sfr", owner, log_mstar=given["log_mstar"])
+            return self._evaluate(cases.distribution("smhm", owner, given), owner)
+        sfr = cases.distribution("sfr", owner, {"log_mstar": given["log_mstar"]})
         values = [
             self._evaluate(getattr(sfr, name), owner)
             if self._tracer is None

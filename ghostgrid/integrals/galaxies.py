@@ -45,7 +45,7 @@ class Galaxies:
     ) -> "Galaxies":
         """Divide `number` galaxies at each node among the components of the `wanted` populations."""
         shares = population_shares(cases, owner, log_mstar)
-        sfr = cases.distribution("sfr", owner, log_mstar=log_mstar)
+        sfr = cases.distribution("sfr", owner, {"log_mstar": log_mstar})
         components = [
             (population, share, part)
             for population in POPULATIONS
@@ -95,7 +95,7 @@ class Galaxies:
 
 
 def population_shares(cases: Cases, owner: Ints, log_mstar: Floats) -> dict[str, Array]:
-    passive = cases.distribution("passive", owner, log_mstar=log_mstar).probability
+    passive = cases.distribution("passive", owner, {"log_mstar": log_mstar}).probability
     # The small excess keeps a probability that rounds to just above 1 from being reported as a fault.
     return {"star_forming": (1 + 1e-15) - passive, "passive": passive}
 

@@ -1,6 +1,8 @@
 """The stellar mass function: the sum over halos that every other integral starts from."""
 
 import functools
+import itertools
+import math
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from ghostgrid.physics.distributions import Delta, Normal
 from ghostgrid.physics.domain import LOG_MSTAR_RANGE
 from ghostgrid.physics.halos import Halos
 from ghostgrid.physics.relations.base import exp10
-from ghostgrid.quadrature.gaussians import mixture_density
+from ghostgrid.quadrature.gaussians import largest_jumps, mixture_density
 from ghostgrid.quadrature.lattice import COS, FREQUENCY, SIN, Effort, lattice_sums
 from ghostgrid.quadrature.nodes import place_nodes, smoothing_filters
 
@@ -21,6 +23,7 @@ _SHARPNESS = 5.0  # per dex, of the halo mass function and of changes in the sca
 _GRADES_PER_DOUBLING = 3  # node counts come in grades, so that their halo densities can be kept
 _FINEST_GRADE = 37
 _FLOOR = 1e-10
+_NO_HALOS = -25.0  # log10 per Mpc^3 and dex
 
 
 class HaloSum:
@@ -31,15 +34,14 @@ class HaloSum:
     """
 
     def __init__(self, cases: Cases, effort: Effort, retries: Ints):
-        self._span = cases.chain.halos.log_mhalo_range
         self._cases = cases
-        grades = self._grades(effort) + retries * _GRADES_PER_DOUBLING
-        tables = self._tables(np.minimum(grades, _FINEST_GRADE).tolist(), effort.smoothing)
+        tables = self._tables(effort, retries)
         counts = [table.shape[1] for table in tables]
-        self._log_mhalo, self._weight = tables[0] if len(tables) == 1 else np.concatenate(tables, axis=1)
-        self._starts = np.cumsum([0, *counts])
-        owner = np.arange(len(cases)).repeat(counts)
-        self._distribution = cases.distribution("smhm", owner, log_mhalo=self._log_mhalo)
+        nodes = tables[0] if len(tables) == 1 else np.concatenate(tables, axis=1)
+        self._log_mhalo, self._weight = nodes[0], nodes[1]
+        self._starts = np.array([0, *itertools.accumulate(counts)])
+        owner = np.arange(cases.count).repeat(counts)
+        self._distribution = cases.distribution("smhm", owner, {"log_mhalo": self._log_mhalo})
         self.error = np.zeros(len(cases))
 
     def density(self, log_mstar: Floats, starts: Ints) -> Floats:
@@ -60,7 +62,7 @@ class HaloSum:
         for case in range(len(self._cases)):
             halos = slice(*self._starts[case : case + 2])
             log_mhalo, weight = self._log_mhalo[halos], self._weight[halos]
-            pdf = self._cases.distribution("smhm", np.full(len(weight), case), log_mhalo=log_mhalo).pdf
+            pdf = self._cases.distribution("smhm", np.full(len(weight), case), {"log_mhalo": log_mhalo}).pdf
             block = max(1, 2**16 // len(weight))
             for start in range(starts[case], starts[case + 1], block):
                 points = slice(start, min(start + block, starts[case + 1]))
@@ -69,35 +71,45 @@ class HaloSum:
                 self.error[case] = max(self.error[case], (alias / (total + _FLOOR)).max())
         return density
 
-    def _grades(self, effort: Effort) -> Ints:
-        """Enough nodes that the mean stellar mass moves less than its scatter from one to the next."""
-        owner, log_mhalo = _pilot(len(self._cases), *self._span)
-        distribution = self._cases.distribution("smhm", owner, log_mhalo=log_mhalo)
-        if isinstance(distribution, Delta):
+    def _tables(self, effort: Effort, retries: Ints) -> list[Floats]:
+        """Enough nodes that the median stellar mass moves less than its scatter from one to the next."""
+        cases = self._cases
+        owner, log_mhalo = _pilot(cases.count, *cases.chain.halos.log_mhalo_range)
+        distribution = cases.distribution("smhm", owner, {"log_mhalo": log_mhalo})
+        if type(distribution) is Delta:
             raise GhostgridError(
                 "The smhm relation must have scatter: return a Normal with sigma of 0.005 or more."
             )
-        median = filled(distribution.from_normal(0.0), owner.shape).reshape(-1, _PILOT)
-        sigma = filled(distribution.from_normal(1.0), owner.shape).reshape(-1, _PILOT) - median
-        jump = np.abs(median[:, 1:] - median[:, :-1]) / np.minimum(sigma[:, 1:], sigma[:, :-1])
-        matters = (median + 7 * sigma)[:, 1:] > LOG_MSTAR_RANGE[0]
-        rate = (jump * matters).max(axis=1) * ((_PILOT - 1) / (self._span[1] - self._span[0]))
-        density = np.hypot(rate, _SHARPNESS) * ((2 * effort.depth) ** 0.5 / FREQUENCY)
-        return np.fmin(np.ceil(_GRADES_PER_DOUBLING * np.log2(density)), _FINEST_GRADE).astype(np.int64)
-
-    def _tables(self, grades: list[int], smoothing: float) -> list[Floats]:
-        cases = self._cases
-        redshifts = np.broadcast_to(cases.settings["z"], len(cases)).tolist()
+        if type(distribution) is Normal:
+            median, sigma = distribution.mean, distribution.sigma
+        else:
+            median = distribution.from_normal(np.float64(0))
+            sigma = 0.5 * (distribution.from_normal(np.float64(1)) - distribution.from_normal(np.float64(-1)))
+        moments = (filled(moment, owner.shape).reshape(-1, _PILOT) for moment in (median, sigma))
+        lowest = LOG_MSTAR_RANGE[0] if type(distribution) is Normal else -np.inf
+        jumps, skipped = largest_jumps(*moments, lowest)
+        per_dex = (_PILOT - 1) / (log_mhalo[_PILOT - 1] - log_mhalo[0])
+        density = np.hypot(jumps * per_dex, _SHARPNESS) * (math.sqrt(2 * effort.depth) / FREQUENCY)
+        grades = np.fmin(np.ceil(_GRADES_PER_DOUBLING * (np.log2(density) + retries)), _FINEST_GRADE)
+        z = cases.settings["z"]
+        keys = list(
+            zip(
+                [z] * cases.count if type(z) is float else z.tolist(),
+                grades.tolist(),
+                skipped.tolist(),
+                strict=True,
+            )
+        )
         if cases.varies("halos") or cases.varies("cosmology"):
             return [
                 _halo_nodes(
-                    cases.component("halos", case), cases.component("cosmology", case), z, grade, smoothing
+                    cases.component("halos", case), cases.component("cosmology", case), *key, effort.smoothing
                 )
-                for case, (z, grade) in enumerate(zip(redshifts, grades, strict=True))
+                for case, key in enumerate(keys)
             ]
-        keys = list(zip(redshifts, grades, strict=True))
         tables = {
-            key: _halo_nodes(cases.chain.halos, cases.chain.cosmology, *key, smoothing) for key in set(keys)
+            key: _halo_nodes(cases.chain.halos, cases.chain.cosmology, *key, effort.smoothing)
+            for key in set(keys)
         }
         return [tables[key] for key in keys]
 
@@ -121,13 +133,24 @@ def _pilot(count: int, low: float, high: float) -> tuple[Ints, Floats]:
     return np.arange(count).repeat(_PILOT), np.tile(np.linspace(low, high, _PILOT), count)
 
 
-@functools.lru_cache(maxsize=1024)
-def _halo_nodes(halos: Halos, cosmology: Cosmology, z: float, grade: int, smoothing: float) -> Floats:
+@functools.lru_cache(maxsize=2048)
+def _halo_nodes(
+    halos: Halos, cosmology: Cosmology, z: float, grade: float, skipped: int, smoothing: float
+) -> Floats:
     """Rows of log halo mass, and of the halos per Mpc^3 that each node stands for."""
-    density = np.array([[2.0 ** (grade / _GRADES_PER_DOUBLING)]])
-    log_mhalo, width, _, _ = place_nodes(density, *halos.log_mhalo_range, smoothing_filters(smoothing))
-    # The limit keeps slow denormal numbers out of the sums.
-    number = exp10(np.maximum(halos.log_density(log_mhalo, z, cosmology), -60.0))
-    if not np.isfinite(number).all():
+    log_mhalo, width = _grid(halos.log_mhalo_range, grade, skipped, smoothing)
+    log_density = halos.log_density(log_mhalo, z, cosmology)
+    if not np.all(log_density < np.inf):
         raise GhostgridError(f"The halo mass function, {type(halos).__name__}, is not finite at z = {z:g}.")
-    return np.array([log_mhalo, width * number])
+    # The limit keeps slow denormal numbers out of the sums.
+    number = width * exp10(np.maximum(log_density, -60.0))
+    count = max(np.flatnonzero(log_density > _NO_HALOS).max(initial=0) + 1, 16)
+    return np.array([log_mhalo[:count], number[:count]])
+
+
+@functools.lru_cache(maxsize=512)
+def _grid(span: tuple[float, float], grade: float, skipped: int, smoothing: float) -> tuple[Floats, Floats]:
+    density = np.full((1, _PILOT - 1), 2.0 ** (grade / _GRADES_PER_DOUBLING))
+    density[0, :skipped] = 0.0
+    log_mhalo, width, _, _ = place_nodes(density, *span, smoothing_filters(smoothing))
+    return log_mhalo, width

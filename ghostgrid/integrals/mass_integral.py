@@ -11,17 +11,18 @@ from ghostgrid.integrals.cases import Cases
 from ghostgrid.integrals.galaxies import Galaxies
 from ghostgrid.integrals.halo_sum import HaloSum
 from ghostgrid.integrals.latent import over_latent
-from ghostgrid.integrals.methods.base import Method, Plane, Request, Unsuitable
+from ghostgrid.integrals.methods.base import Method, Request, Unsuitable
 from ghostgrid.integrals.methods.deposited import Deposited, DepositedSingly
 from ghostgrid.integrals.methods.direct import Direct
 from ghostgrid.integrals.methods.folded import Folded
 from ghostgrid.integrals.methods.inverted import Inverted
+from ghostgrid.integrals.methods.plane import PlaneMethod
 from ghostgrid.integrals.methods.totals import Total
 from ghostgrid.integrals.selection import Selection
 from ghostgrid.physics.domain import LOG_MSTAR_RANGE
 from ghostgrid.quadrature.demand import Demand
 from ghostgrid.quadrature.lattice import LEVELS, Effort, effort
-from ghostgrid.quadrature.nodes import ROW, place_nodes, place_rows, smoothing_filters
+from ghostgrid.quadrature.nodes import place_nodes, smoothing_filters
 
 # By the number of targets, quickest first.
 _METHODS: tuple[tuple[type[Method], ...], ...] = (
@@ -30,11 +31,6 @@ _METHODS: tuple[tuple[type[Method], ...], ...] = (
     (Direct,),
 )
 _BLOCK = 32  # cases at a time, so that their arrays stay in cache
-_MAX_PLANE = 2**22  # nodes of one attempt
-
-
-class _TooLarge(Exception):
-    """The block's nodes would take too much memory."""
 
 
 class _RuledOut(Exception):
@@ -96,17 +92,14 @@ class MassIntegral:
         results = np.full((len(cases), len(self.floor)), np.nan)
         pending, halo_retries = np.arange(len(cases)), np.zeros(len(cases), np.int64)
         block = 1 if any(method.one_case_at_a_time for method in methods) else _BLOCK
+        block *= 1 if any(issubclass(method, PlaneMethod) for method in methods) or block == 1 else 6
         for level in range(LEVELS):
             settings, failed = effort(self._tolerance, level), []
-            size = max(1, block >> level)
-            queue = [pending[start : start + size] for start in range(0, len(pending), size)]
-            for index in queue:
+            size = max(1, block >> 2 * level)
+            for start in range(0, len(pending), size):
+                index = pending[start : start + size]
                 chosen = cases if len(index) == len(cases) else cases.select(index)
-                try:
-                    values, error, halo_error = self._attempt(chosen, methods, settings, halo_retries[index])
-                except _TooLarge:
-                    queue += [index[i : i + 1] for i in range(len(index)) if len(index) > 1]
-                    continue
+                values, error, halo_error = self._attempt(chosen, methods, settings, halo_retries[index])
                 coarse_halos = halo_error > self._tolerance
                 missed = (error > self._tolerance) | coarse_halos
                 if missed.any():
@@ -125,9 +118,9 @@ class MassIntegral:
         """The results, and each case's worst relative error in them and in the sum over halos."""
         halos = HaloSum(cases, settings, halo_retries)
         methods = [kind(request) for kind, request in zip(kinds, self._requests, strict=True)]
-        needs_plane = any(kind.needs_plane for kind in kinds)
+        needs_plane = any(isinstance(method, PlaneMethod) for method in methods)
         demand = self._survey(
-            cases, halos, methods, settings, (64 if needs_plane else 31) << min(settings.level, 2)
+            cases, halos, methods, settings, (64 if needs_plane else 31) << min(settings.level, 1)
         )
 
         filters = smoothing_filters(settings.smoothing)
@@ -137,19 +130,13 @@ class MassIntegral:
         )
         if self._selection:
             galaxies, _ = self._selection.apply(galaxies)
-        plane: Plane = None  # type: ignore[assignment]
-        if needs_plane:
-            inner = demand.inner_plan()
-            u, weight, source, phase, row_starts = place_rows(
-                log_mstar, galaxies.weight, starts, *LOG_MSTAR_RANGE, inner, _MAX_PLANE // ROW
-            )
-            if row_starts[-1] < 0:
-                raise _TooLarge
-            plane = Plane(galaxies.rows(source, u), weight, phase, row_starts)
-        values, aliases = zip(*(method.sums(galaxies, starts, plane) for method in methods), strict=True)
-        total = np.maximum(np.concatenate(values, axis=1), 0.0) + demand.faults
-        error = (np.concatenate(aliases, axis=1) / np.maximum(total, self.floor)).max(axis=1)
-        return total, error, halos.error
+        values, errors = zip(*[method.sums(galaxies, starts) for method in methods], strict=True)
+        total = np.maximum(np.concatenate(values, axis=1), demand.faults)
+        return (
+            total,
+            (np.concatenate(errors, axis=1) / np.maximum(total, self.floor)).max(axis=1),
+            halos.error,
+        )
 
     def _survey(
         self, cases: Cases, halos: HaloSum, methods: list[Method], settings: Effort, cells: int

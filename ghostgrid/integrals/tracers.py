@@ -1,8 +1,6 @@
 """The leaves of the chain, each with at most one latent variable."""
 
 import dataclasses
-import functools
-from typing import Any
 
 from ghostgrid.arguments import Floats
 from ghostgrid.errors import GhostgridError
@@ -64,20 +62,16 @@ class Tracer:
         """True of magnitudes."""
         return self.slot == "optical"
 
-    @functools.cached_property
-    def _labels(self) -> dict[str, Any]:
-        return {"band": self.band, "wavelength": self.wavelength}
-
-    def _link(self, slot: str, points: Points, **more: Floats) -> Distribution:
-        return points.cases.distribution(
-            slot,
-            points.owner,
-            log_mstar=points.log_mstar,
-            log_sfr=points.log_sfr,
-            passive=points.passive,
-            **self._labels,
-            **more,
-        )
+    def _link(self, slot: str, points: Points, log_mdust: Floats | None = None) -> Distribution:
+        given = {
+            "log_mstar": points.log_mstar,
+            "log_sfr": points.log_sfr,
+            "log_mdust": log_mdust,
+            "passive": points.passive,
+            "band": self.band,
+            "wavelength": self.wavelength,
+        }
+        return points.cases.distribution(slot, points.owner, given)
 
     def hidden(self, points: Points) -> Distribution | None:
         """The distribution of the latent variable."""
@@ -92,7 +86,7 @@ class Tracer:
         """The relation's own distribution: before attenuation, or at a given dust mass."""
         if self.slot is None:
             return Delta(points.log_sfr)
-        return self._link(self.slot, points, **({} if log_mdust is None else {"log_mdust": log_mdust}))
+        return self._link(self.slot, points, log_mdust)
 
     def parts(self, points: Points) -> tuple[Distribution, Distribution | None] | None:
         """The tracer as a base and something that adds to it; None while the dust mass is unknown."""

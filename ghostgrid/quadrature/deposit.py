@@ -1,17 +1,21 @@
 """Many weighted boxes, all smoothed by one kernel: deposit them on a grid, then smooth once.
 
 A box is a step up and a step down. Cubic B-splines deposit the steps, and a running sum turns them into
-a density. The grid runs from the rare end of the results to the common end, where round-off is harmless.
+a density. The grid starts at the end towards which cumulative results count.
 """
 
 import dataclasses
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 
-from ghostgrid.arguments import Floats, Ints
-from ghostgrid.quadrature.jit import inline, kernel
+from ghostgrid.arguments import Complexes, Floats, Ints
+from ghostgrid.quadrature.jit import kernel
 from ghostgrid.quadrature.lattice import COS, PERIOD, SIN
 
 _MARGIN = 4  # cells at each end that only the splines' wings reach
@@ -58,7 +62,7 @@ class Response:
 
     def sums(
         self, centre: Floats, low: Floats, high: Floats, weight: Floats, phase: Ints, starts: Ints
-    ) -> tuple[Floats, Floats]:
+    ) -> tuple[Floats, Complexes]:
         """Sums and aliases, (integrals, targets), of boxes from `centre` + `low` to `centre` + `high`.
 
         `centre` and `weight` are (nodes in a row, rows); `low` and `high` are that or (1, rows).
@@ -80,20 +84,40 @@ class Response:
             SIN,
         )
 
-    def reach(self, first: Floats, last: Floats, weight: Floats, shares: Floats, floor: Floats) -> Floats:
-        """For `Demand.add_boxes`, from a pilot's boxes and weights and the `shares` of its deviates."""
-        return _reach(first, last, weight, shares, floor, self.matrix, self.bands)
+    def reach(
+        self, first: Floats, last: Floats, weight: Floats, deviates: Floats, floor: Floats
+    ) -> tuple[Floats, Floats]:
+        """The reach for `Demand.add_boxes`, and the rough results behind it, from a pilot's boxes and weights."""
+        return _reach(first, last, weight, deviates, floor, self.matrix, self.bands)
 
 
-@inline
-def _step(steps: Floats, base: np.uint64, fraction: float, height: float) -> None:
-    rest = 1 - fraction
-    near, far = height * rest * rest * rest, height * fraction * fraction * fraction
-    one = np.uint64(1)
-    steps[base] += near
-    steps[base + one] += 3 * far + height * (4 - 6 * fraction * fraction)
-    steps[base + one + one] += 3 * near + height * (4 - 6 * rest * rest)
-    steps[base + one + one + one] += far
+# The four weights of a cubic B-spline, by falling powers of the position within a cell.
+_SPLINE = np.array([[-1, 3, -3, 1], [3, -6, 3, 0], [-3, 0, 3, 0], [1, 4, 1, 0]]) / 6
+
+
+@intrinsic
+def _add_spline(_context: Any, grid: Any, _cell: Any, _fraction: Any, _height: Any) -> Any:
+    """grid[cell : cell + 4] += height * spline(fraction), as vector instructions, which numba does not find."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        vector, flags = ir.VectorType(ir.DoubleType(), 4), ("contract",)
+
+        def spread(value: Any) -> Any:
+            first = builder.insert_element(vector(None), value, ir.IntType(32)(0))
+            return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), 4)(None))
+
+        fraction, height = spread(arguments[2]), spread(arguments[3])
+        weights = vector(_SPLINE[0].tolist())
+        for row in _SPLINE[1:].tolist():
+            weights = builder.fadd(builder.fmul(weights, fraction, flags=flags), vector(row), flags=flags)
+        data = context.make_array(grid)(context, builder, arguments[0]).data
+        cells = builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer())
+        added = builder.fadd(
+            builder.fmul(weights, height, flags=flags), builder.load(cells, align=8), flags=flags
+        )
+        builder.store(added, cells, align=8)
+
+    return types.void(grid, types.int64, types.float64, types.float64), generate
 
 
 @kernel
@@ -110,9 +134,9 @@ def _sums(
     bands: Ints,
     cos: Floats,
     sin: Floats,
-) -> tuple[Floats, Floats]:
+) -> tuple[Floats, Complexes]:
     targets, size = matrix.shape
-    total, alias = np.empty((len(starts) - 1, targets)), np.empty((len(starts) - 1, targets))
+    total, alias = np.empty((len(starts) - 1, targets)), np.empty((len(starts) - 1, targets), np.complex128)
     steps, density, early = np.empty(PERIOD * size), np.empty((3, size)), np.empty(PERIOD)
     longest = max(np.diff(starts).max(), 1)
     rise, fall, heights, missed = np.empty((4, longest))
@@ -135,47 +159,65 @@ def _sums(
                 missed[r] += height * min(max(start - first, 0.0), wide)
                 up = min(first, stop) if first > start else start
                 down = min(first + wide, stop) if first + wide > start else start
-                heights[r] = height / 6 if down > up else 0.0
+                heights[r] = height if down > up else 0.0
                 up_cell, down_cell = np.floor(up), np.floor(down)
                 rise[r], fall[r] = up - up_cell, down - down_cell
                 offset = np.int32(phases[r] * size - 1)
                 rise_at[r], fall_at[r] = np.int32(up_cell) + offset, np.int32(down_cell) + offset
             for r in range(b - a):
                 if heights[r] != 0:
-                    _step(steps, np.uint64(rise_at[r]), rise[r], heights[r])
-                    _step(steps, np.uint64(fall_at[r]), fall[r], -heights[r])
+                    _add_spline(steps, np.int64(rise_at[r]), rise[r], heights[r])
+            for r in range(b - a):
+                if heights[r] != 0:
+                    _add_spline(steps, np.int64(fall_at[r]), fall[r], -heights[r])
         for r in range(b - a):
             early[phases[r]] += missed[r]
         density[:] = 0.0
         for p in range(PERIOD):
             grid = steps[p * size : (p + 1) * size]
-            grid[0] += early[p]
-            grid[1] -= early[p]
             for i in range(size):
                 density[0, i] += grid[i]
                 density[1, i] += grid[i] * cos[p]
                 density[2, i] += grid[i] * sin[p]
-        value = real = imaginary = 0.0
+        # Summed towards the peak from both ends, so that its round-off does not reach an empty tail.
+        value, peak, highest = 0.0, 0, 0.0
         for i in range(size):
+            value += density[0, i]
+            if value > highest:
+                peak, highest = i, value
+        value = real = imaginary = 0.0
+        for i in range(peak):
             value, real, imaginary = value + density[0, i], real + density[1, i], imaginary + density[2, i]
             density[0, i], density[1, i], density[2, i] = value, real, imaginary
+        value = real = imaginary = 0.0
+        for i in range(size - 1, peak - 1, -1):
+            here = density[0, i], density[1, i], density[2, i]
+            density[0, i], density[1, i], density[2, i] = value, real, imaginary
+            value, real, imaginary = value - here[0], real - here[1], imaginary - here[2]
+        for p in range(PERIOD):
+            density[0, 0] += early[p]
+            density[1, 0] += early[p] * cos[p]
+            density[2, 0] += early[p] * sin[p]
         for t in range(targets):
             value = real = imaginary = 0.0
             for i in range(np.uint64(bands[t, 0]), np.uint64(bands[t, 1])):
                 value += matrix[t, i] * density[0, i]
                 real += matrix[t, i] * density[1, i]
                 imaginary += matrix[t, i] * density[2, i]
-            total[case, t], alias[case, t] = value + check, math.sqrt(real * real + imaginary * imaginary)
+            total[case, t], alias[case, t] = value + check, complex(real, imaginary)
     return total, alias
 
 
 @kernel
 def _reach(
-    first: Floats, last: Floats, weight: Floats, shares: Floats, floor: Floats, matrix: Floats, bands: Ints
-) -> Floats:
-    deviates, components, cases, nodes = first.shape
+    first: Floats, last: Floats, weight: Floats, deviates: Floats, floor: Floats, matrix: Floats, bands: Ints
+) -> tuple[Floats, Floats]:
+    _, components, cases, nodes = first.shape
+    shares = np.exp(-0.5 * deviates**2)
+    shares /= shares.sum()
     targets, size = matrix.shape
     reach, density, gain = np.empty((cases, size + 1)), np.empty(size + 1), np.empty(size)
+    rough = np.empty((cases, targets))
     heights, means = np.empty((2, nodes - 1))
     ups, downs = np.empty((2, nodes - 1), np.uint32)
     for case in range(cases):
@@ -186,7 +228,7 @@ def _reach(
             weights = weight[c, case]
             for j in range(nodes - 1):
                 means[j] = math.sqrt(weights[j] * weights[j + 1])
-            for k in range(deviates):
+            for k in range(len(deviates)):
                 a, b = first[k, c, case], last[k, c, case]
                 for j in range(nodes - 1):
                     up, down = np.floor(min(a[j], a[j + 1])), np.floor(max(b[j], b[j + 1])) + 1
@@ -209,11 +251,12 @@ def _reach(
             value = 0.0
             for i in range(a_cell, b_cell):
                 value += matrix[t, i] * density[i]
+            rough[case, t] = abs(value)
             inverse = 1 / (abs(value) + floor[t])
             for i in range(a_cell, b_cell):
-                gain[i] += abs(matrix[t, i]) * inverse
+                gain[i] = max(gain[i], abs(matrix[t, i]) * inverse)
         value = reach[case, 0] = 0.0
         for i in range(size):
             value += gain[i]
             reach[case, i + 1] = value
-    return reach
+    return reach, rough

@@ -209,3 +209,26 @@ def mixture_density(
             density[i] = value + check
             worst[case] = max(worst[case], (real * real + imaginary * imaginary) / (value + floor) ** 2)
     return density, np.sqrt(worst)
+
+
+@kernel
+def largest_jumps(mean: Floats, sigma: Floats, lowest: float) -> tuple[Floats, Ints]:
+    """For pilots, (integrals, nodes): the most widths by which a Gaussian changes across a cell.
+
+    Also how many cells at the start never reach `lowest`; they do not count.
+    """
+    jumps, skipped = np.zeros(len(mean)), np.zeros(len(mean), np.int64)
+    for case in range(len(mean)):
+        means, widths, cells = mean[case], sigma[case], mean.shape[1] - 1
+        first = 0
+        while (
+            first < cells - 1
+            and max(means[first], means[first + 1]) + 9 * max(widths[first], widths[first + 1]) < lowest
+        ):
+            first += 1
+        for j in range(first, cells):
+            width = 0.5 * (widths[j] + widths[j + 1])
+            widening = min(10 * abs(widths[j + 1] - widths[j]) / width, 4.5)
+            jumps[case] = max(jumps[case], math.hypot((means[j + 1] - means[j]) / width, widening))
+        skipped[case] = first
+    return jumps, skipped

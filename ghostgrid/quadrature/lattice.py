@@ -24,12 +24,15 @@ MAX_NODES = 60_000  # along one axis of one integral
 _PHASES = np.exp(1j * FREQUENCY * (np.arange(MAX_NODES) % PERIOD))
 COS, SIN = _PHASES.real.copy(), _PHASES.imag.copy()
 
-_OUTER_BOOST = (1.0, 1.5, 2.5, 5.0, 12.0, 30.0, 80.0, 200.0)
-_INNER_BOOST = (1.0, 1.3, 1.7, 2.2, 2.8, 3.4, 4.0, 4.0)
+_OUTER_BOOST = (1.0, 1.2, 1.9, 3.5, 8.0, 20.0, 60.0, 180.0)
+_INNER_BOOST = (1.0, 1.15, 1.5, 2.0, 2.7, 3.5, 4.0, 4.0)
 LEVELS = len(_OUTER_BOOST)
 
+_COARSE_DEVIATES = np.array([-7.6, -4.6, -2.3, 0.0, 2.3, 4.6, 7.6])
+_FINE_DEVIATES = np.linspace(-8.0, 8.0, 21)
 
-@dataclasses.dataclass(frozen=True)
+
+@dataclasses.dataclass(frozen=True, eq=False)
 class Effort:
     """The settings for one attempt. Level 0 suits a smooth integrand, and each level is finer."""
 
@@ -40,19 +43,21 @@ class Effort:
     smoothing: float  # in nodes: how gently their spacing changes
     outer_boost: float
     inner_boost: float
+    deviates: Floats  # the pilot of an inner integral over a standard normal
 
 
 @functools.lru_cache(maxsize=256)
 def effort(tolerance: float, level: int) -> Effort:
-    depth = math.log(5 / tolerance)
+    depth = math.log(2.5 / tolerance)
     return Effort(
         tolerance,
         level,
         depth,
-        cut=math.log(100 / tolerance) + 2 * level,
-        smoothing=math.sqrt(2 * depth) / FREQUENCY,
+        cut=math.log(1500 / tolerance) + 2 * level,
+        smoothing=math.sqrt(2 * depth + 2) / FREQUENCY,
         outer_boost=_OUTER_BOOST[level],
         inner_boost=_INNER_BOOST[level],
+        deviates=_FINE_DEVIATES if level else _COARSE_DEVIATES,
     )
 
 

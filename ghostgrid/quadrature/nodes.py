@@ -6,10 +6,8 @@ import math
 import numpy as np
 
 from ghostgrid.arguments import Floats, Ints
-from ghostgrid.quadrature.jit import inline, kernel
-from ghostgrid.quadrature.lattice import MAX_NODES, PERIOD
-
-ROW = 8  # inner nodes come in rows of this many, so that any number of them makes one 2-D array
+from ghostgrid.quadrature.jit import kernel
+from ghostgrid.quadrature.lattice import MAX_NODES
 
 _GROWTH = 0.25  # the most that the spacing changes from one node to the next
 _WIDEST = 0.4
@@ -90,70 +88,3 @@ def place_nodes(
             nodes[k], weights[k] = min(max(nodes[k], low), high), max(weights[k], 0.0)
         starts[case + 1] = start + count
     return x[: starts[-1]], weight[: starts[-1]], owner[: starts[-1]], starts
-
-
-@kernel
-def place_rows(
-    x: Floats, weight: Floats, starts: Ints, low: float, high: float, inner: Floats, most: int
-) -> tuple[Floats, Floats, Ints, Ints, Ints]:
-    """Nodes in a standard normal deviate u, for each outer node `x` and component of `weight`.
-
-    `inner` holds the lowest u, the highest u and the nodes per unit u, as (3, components, integrals, cells).
-    Returns u and the weights of the double integral, each (ROW, rows); each row's index into the
-    flattened `weight`; its outer node's place in the PERIOD; and where each integral's rows start,
-    which is -1 if there would be over `most` rows.
-    """
-    components, cases, cells = inner.shape[1:]
-    counts, cell = np.zeros(weight.shape, np.int64), np.empty(len(x), np.int64)
-    for j in range(len(x)):
-        cell[j] = min(int((x[j] - low) / (high - low) * cells), cells - 1)
-    for c in range(components):
-        for case in range(cases):
-            for j in range(starts[case], starts[case + 1]):
-                span = inner[1, c, case, cell[j]] - inner[0, c, case, cell[j]]
-                if span > 0 and weight[c, j] != 0:
-                    counts[c, j] = math.ceil(min(span * inner[2, c, case, cell[j]] / ROW, most + 1))
-    rows = counts.sum()
-    if rows > most:
-        return np.empty((0, 0)), np.empty((0, 0)), cell, cell, np.full(1, -1)
-    source, phase = np.empty(rows, np.int64), np.empty(rows, np.int64)
-    row_starts = np.zeros(cases + 1, np.int64)
-    origin, step, height = np.empty(rows), np.empty(rows), np.empty(rows)
-    row = 0
-    for case in range(cases):
-        for c in range(components):
-            for j in range(starts[case], starts[case + 1]):
-                count, place = counts[c, j], (j - starts[case]) % PERIOD
-                lowest = inner[0, c, case, cell[j]]
-                spacing = (inner[1, c, case, cell[j]] - lowest) / (max(count, 1) * ROW)
-                shift = (2 * place % PERIOD + 0.5) / PERIOD
-                for k in range(count):
-                    origin[row], step[row] = lowest + (k * ROW + shift) * spacing, spacing
-                    height[row] = weight[c, j] * spacing if weight[c, j] > 0 else np.nan
-                    source[row], phase[row] = c * len(x) + j, place
-                    row += 1
-        row_starts[case + 1] = row
-    u, weights = np.empty((ROW, rows)), np.empty((ROW, rows))
-    # A Gaussian at equal steps follows from two products a node.
-    ratio, decay = np.empty(rows), np.empty(rows)
-    for r in range(rows):
-        u[0, r] = origin[r]
-        weights[0, r] = height[r] * _small_exp(-0.5 * origin[r] ** 2) / math.sqrt(2 * math.pi)
-        ratio[r] = _small_exp(-step[r] * (origin[r] + 0.5 * step[r]))
-        decay[r] = _small_exp(-(step[r] ** 2))
-    for k in range(1, ROW):
-        for r in range(rows):
-            u[k, r] = u[k - 1, r] + step[r]
-            weights[k, r] = weights[k - 1, r] * ratio[r]
-            ratio[r] *= decay[r]
-    return u, weights, source, phase, row_starts
-
-
-@inline
-def _small_exp(x: float) -> float:
-    """exp(x) for |x| < 40, to 1e-9, in plain arithmetic that vectorises."""
-    r = x / 256
-    value = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720 + r / 5040))))))
-    for _ in range(8):
-        value *= value
-    return value

@@ -4,7 +4,7 @@ import dataclasses
 from abc import ABC, abstractmethod
 
 from ghostgrid.arguments import Floats, Ints
-from ghostgrid.integrals.galaxies import Galaxies, Points
+from ghostgrid.integrals.galaxies import Galaxies
 from ghostgrid.integrals.tracers import Tracer
 from ghostgrid.quadrature.demand import Demand
 from ghostgrid.quadrature.targets import Targets
@@ -33,25 +33,9 @@ class Request:
     populations: frozenset[str]
 
 
-@dataclasses.dataclass(slots=True)
-class Plane:
-    """The nodes of the double integral over stellar mass and SFR; see `place_rows`."""
-
-    points: Points
-    weight: Floats
-    phase: Ints
-    starts: Ints
-
-    def weight_of(self, populations: frozenset[str], present: tuple[str, ...]) -> Floats:
-        if populations.issuperset(present):
-            return self.weight
-        return self.weight * (self.points.passive == ("passive" in populations))
-
-
 class Method(ABC):
     """Lives for one attempt on one block of cases: `survey` on the pilot, then `sums` on the nodes."""
 
-    needs_plane = False
     one_case_at_a_time = False
 
     def __init__(self, request: Request):
@@ -62,5 +46,5 @@ class Method(ABC):
         """Add this request's needs to `demand`, or raise Unsuitable."""
 
     @abstractmethod
-    def sums(self, galaxies: Galaxies, starts: Ints, plane: Plane) -> tuple[Floats, Floats]:
-        """The results and their aliases, each (cases, outputs)."""
+    def sums(self, galaxies: Galaxies, starts: Ints) -> tuple[Floats, Floats]:
+        """The results and estimates of their errors, each (cases, outputs)."""

@@ -6,47 +6,53 @@ import math
 
 import numpy as np
 
-from ghostgrid.arguments import Floats, Ints
+from ghostgrid.arguments import Complexes, Floats, Ints
 from ghostgrid.integrals.galaxies import Galaxies, Points
 from ghostgrid.integrals.halo_sum import filled
-from ghostgrid.integrals.methods.base import Method, Plane, Unsuitable
+from ghostgrid.integrals.methods.base import Unsuitable
+from ghostgrid.integrals.methods.plane import Plane, PlaneMethod
 from ghostgrid.physics.distributions import Array, Delta, Normal, Residual, ShiftedLogNormal, Uniform
-from ghostgrid.quadrature.demand import DEVIATES, Demand
+from ghostgrid.quadrature.demand import Demand
 from ghostgrid.quadrature.deposit import Grid, Response
 from ghostgrid.quadrature.targets import Targets
 
 _SHAPES = {Normal: ("sigma",), ShiftedLogNormal: ("mu", "sigma")}
-_PILOT_DEVIATES = DEVIATES[:, None, None]
-_PILOT_SHARES = np.exp(-0.5 * DEVIATES**2) / np.exp(-0.5 * DEVIATES**2).sum()
 _TAILS = 7.6  # deviates of the residual that the grid covers
+_LEFT_OUT = 150  # cells' worth
 _MAX_CELLS = 40_000
 
 
-class Deposited(Method):
+class Deposited(PlaneMethod):
     """For a Normal or ShiftedLogNormal tracer of fixed shape, plus any Uniform or Delta attenuation."""
 
-    needs_plane = True
-
-    def survey(self, pilot: Galaxies, demand: Demand) -> None:
+    def survey_plane(self, points: Points, components: slice, demand: Demand, inner: Floats) -> None:
         (tracer,), (targets,) = self.request.tracers, self.request.targets
-        components = pilot.components(self.request.populations)
-        base, low, high = self._boxes(pilot.points(components, _PILOT_DEVIATES))
+        deviates = demand.effort.deviates
+        base, low, high = self._boxes(points)
         shape = tuple(_constant(getattr(base, name)) for name in _SHAPES[type(base)])
         # Where the residual's short tail sets a result, as in a joint function, the grid must be finer.
         fineness = demand.effort.tolerance ** (-1 / 3) * demand.effort.inner_boost
-        fineness *= 2.5 if "selected" in pilot.cases.settings else 1.0
-        self._response, width = _response(type(base), shape, targets, tracer.rare_when_low, fineness)
+        fineness *= 2.5 if "selected" in points.cases.settings else 1.0
+        self._response, width = _response(
+            type(base), shape, targets, tracer.rare_when_low, fineness, demand.effort.depth
+        )
         weight = demand.weight[components]
         first, last = (
-            filled(edge, (len(DEVIATES), len(weight), len(pilot.owner))).reshape(-1, *weight.shape)
+            filled(edge, points.log_sfr.shape).reshape(-1, *weight.shape)
             for edge in self._response.grid.edges(base.mean, low, high)
         )
-        reach = self._response.reach(first, last, weight, _PILOT_SHARES, targets.floor)
-        demand.add_boxes(components.start, first, last, reach, width)
+        reach, rough = self._response.reach(first, last, weight, deviates, targets.floor)
+        # What is left out is small beside the rough results, which may prove too high.
+        self._left_out = rough * (_LEFT_OUT * math.exp(-demand.effort.cut))
+        demand.add_boxes(components.start, first, last, reach, width, inner)
 
-    def sums(self, galaxies: Galaxies, starts: Ints, plane: Plane) -> tuple[Floats, Floats]:
+    def sums(self, galaxies: Galaxies, starts: Ints) -> tuple[Floats, Floats]:
+        total, error = super().sums(galaxies, starts)
+        return total, np.maximum(error, self._left_out)
+
+    def sum_plane(self, plane: Plane) -> tuple[Floats, Complexes]:
         base, low, high = self._boxes(plane.points)
-        weight = plane.weight_of(self.request.populations, galaxies.populations)
+        weight = plane.weight
         low, high = (
             filled(edge, weight.shape) if np.ndim(edge) == 2 else filled(edge, weight.shape[1:])[None]
             for edge in (low, high)
@@ -84,11 +90,18 @@ def _constant(value: Array) -> float:
 
 @functools.lru_cache(maxsize=128)
 def _response(
-    family: type, shape: tuple[float, ...], targets: Targets, rare_when_low: bool, fineness: float
+    family: type,
+    shape: tuple[float, ...],
+    targets: Targets,
+    rare_when_low: bool,
+    fineness: float,
+    depth: float,
 ) -> tuple[Response, float]:
     """The residual's response on a grid, and the width in cells of a Gaussian that is as hard to sum."""
     residual = family(0.0, *shape)
-    width = _effective_width(residual)
+    if not shape[-1] > 0:
+        raise Unsuitable(always=False)
+    width = _effective_width(residual, depth)
     low = targets.span[0] - residual.from_normal(_TAILS)
     high = targets.span[1] - residual.from_normal(-_TAILS)
     spacing = 1.3 * width / fineness
@@ -105,8 +118,9 @@ def _response(
     return Response.sampled(grid, respond), width / spacing
 
 
-def _effective_width(residual: Residual) -> float:
-    """A skewed residual is as sharp as its steep side."""
-    quantiles = residual.from_normal(np.array([-1.5, -0.5, 0.5, 1.5]))
-    width = min(quantiles[1] - quantiles[0], quantiles[3] - quantiles[2])
-    return float(width) if math.isfinite(width) else 0.0
+def _effective_width(residual: Residual, depth: float) -> float:
+    """The width of the Gaussian whose Fourier transform falls to exp(-depth) where the residual's does."""
+    x = np.linspace(residual.from_normal(-_TAILS), residual.from_normal(_TAILS), 512)
+    spectrum = np.abs(np.fft.rfft(residual.pdf(x), 4096))
+    frequency = 2 * math.pi * np.fft.rfftfreq(4096, x[1] - x[0])
+    return float(math.sqrt(2 * depth) / frequency[np.argmax(spectrum < math.exp(-depth) * spectrum[0])])

@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from ghostgrid.arguments import Floats, Ints
-from ghostgrid.integrals.galaxies import Galaxies, Points
+from ghostgrid.arguments import Complexes, Floats
+from ghostgrid.integrals.galaxies import Points
 from ghostgrid.integrals.halo_sum import filled
-from ghostgrid.integrals.methods.base import Method, Plane, Unsuitable
+from ghostgrid.integrals.methods.base import Unsuitable
+from ghostgrid.integrals.methods.plane import Plane, PlaneMethod
 from ghostgrid.integrals.tracers import Tracer
 from ghostgrid.physics.distributions import Delta, Distribution
 from ghostgrid.physics.sums import Smeared
-from ghostgrid.quadrature.demand import DEVIATES, Demand
+from ghostgrid.quadrature.demand import Demand
 from ghostgrid.quadrature.deposit import Grid
 from ghostgrid.quadrature.lattice import COS, SIN
 from ghostgrid.quadrature.targets import Targets
@@ -18,20 +19,17 @@ _BLOCK = 2**17  # array elements
 _CELLS = 256
 
 
-class Direct(Method):
+class Direct(PlaneMethod):
     """Evaluates each tracer's own pdf or cdf at every node and target."""
 
-    needs_plane = True
     one_case_at_a_time = True
 
-    def survey(self, pilot: Galaxies, demand: Demand) -> None:
-        request = self.request
+    def survey_plane(self, points: Points, components: slice, demand: Demand, inner: Floats) -> None:
+        request, weight = self.request, demand.weight[components]
         shared_latent = sum(tracer.latent is not None for tracer in request.tracers) > 1
-        if shared_latent and "latent" not in pilot.cases.settings:
+        if shared_latent and "latent" not in points.cases.settings:
             raise Unsuitable
-        components = pilot.components(request.populations)
-        points = pilot.points(components, DEVIATES[:, None, None])
-        shape = (len(DEVIATES), *demand.weight[components].shape)
+        shape = (len(points.log_sfr), *weight.shape)
         for tracer, targets in zip(request.tracers, request.targets, strict=True):
             distribution = _distribution(tracer, points)
             low, high = 0.0, 0.0
@@ -43,7 +41,7 @@ class Direct(Method):
             )
             # Nothing is known of the results, so whatever reaches a target above the floor matters.
             near = (lowest + low <= targets.high.max()) & (highest + high >= targets.low.min())
-            near &= pilot.weight[components] > 1e-4 * request.floor.min()
+            near &= weight[:, 0] > 1e-5 * request.floor.min()
             near = near if near.any() else ~near
             width = 0.9 * np.minimum(median - below, above - median)[near].min()
             if not width > 0:
@@ -62,11 +60,11 @@ class Direct(Method):
             gain[0] *= not np.isfinite(targets.high - targets.low).all()
             gain[-1] = 0.0
             reach = np.cumsum(np.append(0.0, gain))[None]
-            demand.add_boxes(components.start, first, last, reach, width / abs(grid.step))
+            demand.add_boxes(components.start, first, last, reach, width / abs(grid.step), inner)
 
-    def sums(self, galaxies: Galaxies, starts: Ints, plane: Plane) -> tuple[Floats, Floats]:
+    def sum_plane(self, plane: Plane) -> tuple[Floats, Complexes]:
         request, all_points = self.request, plane.points
-        weight = plane.weight_of(request.populations, galaxies.populations)
+        weight = plane.weight
         block = max(1, _BLOCK // (len(weight) * max(map(len, request.targets))))
         sums = np.zeros((3, len(request.floor)))
         for start in range(0, weight.shape[1], block):
@@ -89,7 +87,7 @@ class Direct(Method):
                 sums += ((phased[:, None] * first) @ second[0].reshape(-1, weights.size).T).reshape(3, -1)
             else:
                 sums += phased @ first.T
-        return sums[:1], np.hypot(sums[1], sums[2])[None]
+        return sums[:1], (sums[1] + 1j * sums[2])[None]
 
 
 def respond(distribution: Distribution, targets: Targets, axes: int) -> Floats:

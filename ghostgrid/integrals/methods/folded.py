@@ -6,7 +6,7 @@ from ghostgrid.arguments import Floats, Ints
 from ghostgrid.errors import GhostgridError
 from ghostgrid.integrals.galaxies import Galaxies, Points, gaussian_moments
 from ghostgrid.integrals.halo_sum import filled
-from ghostgrid.integrals.methods.base import Method, Plane, Unsuitable
+from ghostgrid.integrals.methods.base import Method, Unsuitable
 from ghostgrid.integrals.tracers import Tracer
 from ghostgrid.physics.distributions import Array, Distribution
 from ghostgrid.quadrature.demand import Demand
@@ -31,7 +31,7 @@ class Folded(Method):
             components.start, *gaussian_survey(targets.low, targets.high, targets.floor, *moments, weight)
         )
 
-    def sums(self, galaxies: Galaxies, starts: Ints, plane: Plane) -> tuple[Floats, Floats]:
+    def sums(self, galaxies: Galaxies, starts: Ints) -> tuple[Floats, Floats]:
         (tracer,), (targets,) = self.request.tracers, self.request.targets
         components = galaxies.components(self.request.populations)
         mean, _, sigma = fold_galaxies(tracer, galaxies, components, test=False)

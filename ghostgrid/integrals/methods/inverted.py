@@ -6,7 +6,7 @@ from ghostgrid.arguments import Floats, Ints
 from ghostgrid.errors import GhostgridError
 from ghostgrid.integrals.galaxies import Galaxies, gaussian_moments
 from ghostgrid.integrals.halo_sum import filled
-from ghostgrid.integrals.methods.base import Method, Plane, Unsuitable
+from ghostgrid.integrals.methods.base import Method, Unsuitable
 from ghostgrid.integrals.tracers import Tracer
 from ghostgrid.physics.distributions import Array, Normal, standard_normal_pdf
 from ghostgrid.quadrature.demand import Demand
@@ -40,7 +40,7 @@ class Inverted(Method):
         share = demand.weight[components] * near[:, None] / targets.floor.min()
         demand.add(components.start, share, jump[:, None].copy())
 
-    def sums(self, galaxies: Galaxies, starts: Ints, plane: Plane) -> tuple[Floats, Floats]:
+    def sums(self, galaxies: Galaxies, starts: Ints) -> tuple[Floats, Floats]:
         (tracer,), (targets,) = self.request.tracers, self.request.targets
         components = galaxies.components(self.request.populations)
         u, slope = invert(tracer, galaxies, components, targets.low[:, None, None])

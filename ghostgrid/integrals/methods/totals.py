@@ -4,7 +4,7 @@ import numpy as np
 
 from ghostgrid.arguments import Floats, Ints
 from ghostgrid.integrals.galaxies import Galaxies
-from ghostgrid.integrals.methods.base import Method, Plane
+from ghostgrid.integrals.methods.base import Method
 from ghostgrid.physics.distributions import standard_normal_pdf
 from ghostgrid.physics.relations.base import LN10, exp10
 from ghostgrid.quadrature.demand import Demand
@@ -21,7 +21,7 @@ class Total(Method):
         share = terms / (terms.sum(axis=(0, 2))[:, None] + 1e-300)
         demand.add(components.start, share, np.zeros_like(share[..., 1:]))
 
-    def sums(self, galaxies: Galaxies, starts: Ints, plane: Plane) -> tuple[Floats, Floats]:
+    def sums(self, galaxies: Galaxies, starts: Ints) -> tuple[Floats, Floats]:
         return lattice_sums(self._terms(galaxies).sum(axis=0)[None], starts)
 
     def _terms(self, galaxies: Galaxies) -> Floats:

@@ -1,0 +1,139 @@
+"""The inner nodes of a double integral, over a standard normal deviate u.
+
+They come in rows of ROW, as many rows as each outer node needs, so that all of them make one 2-D array.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ghostgrid.arguments import Floats, Ints
+from ghostgrid.quadrature.jit import inline, kernel
+from ghostgrid.quadrature.lattice import PERIOD
+
+ROW = 8
+
+_GROUP = 2400
+
+
+@inline
+def _exp(x: float) -> float:
+    """For |x| < 40, to 1e-9, in plain arithmetic that vectorises."""
+    r = x / 256
+    value = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720 + r / 5040))))))
+    for _ in range(8):
+        value *= value
+    return value
+
+
+@kernel
+def count_rows(
+    x: Floats, weight: Floats, starts: Ints, low: float, high: float, spacing: Floats
+) -> tuple[Ints, Ints, Ints]:
+    """For outer nodes `x` from `low` to `high`, and `spacing` from `Demand.inner_spacing`.
+
+    Returns the rows of each (component, node), each node's cell, and the rows of each integral.
+    `spacing` then holds the logarithm of the ratio of its two steps in place of the second.
+    """
+    components, cases, cells, _ = spacing.shape
+    counts, cell = np.zeros(weight.shape, np.int64), np.empty(len(x), np.int64)
+    totals, rows = np.zeros(cases, np.int64), np.empty(cells, np.int64)
+    for j in range(len(x)):
+        cell[j] = min(int((x[j] - low) / (high - low) * cells), cells - 1)
+    for c in range(components):
+        for case in range(cases):
+            for j in range(cells):
+                lowest, highest, first, last = spacing[c, case, j]
+                rows[j] = 0
+                if highest > lowest:
+                    spacing[c, case, j, 3] = growth = math.copysign(
+                        max(abs(math.log(last / first)), 1e-3), last - first
+                    )
+                    mean_step = first * (_exp(growth) - 1) / growth
+                    rows[j] = math.ceil(min((highest - lowest) / (mean_step * ROW), 1e6) - 0.03) or 1
+            for j in range(starts[case], starts[case + 1]):
+                counts[c, j] = rows[cell[j]] if weight[c, j] != 0 else 0
+                totals[case] += counts[c, j]
+    return counts, cell, totals
+
+
+def group_rows(counts: Ints, totals: Ints, starts: Ints, most: int) -> Iterator[Ints]:
+    """Groups of rows that fit in cache, leaving out integrals of over `most` rows.
+
+    A group is a table of pieces: an integral, its first and last outer node, and their rows.
+    """
+    group: list[tuple[int, int, int, int]] = []
+    size = 0
+    for case, (rows, first, last) in enumerate(
+        zip(totals.tolist(), starts.tolist(), starts[1:].tolist(), strict=False)
+    ):
+        if rows > most:
+            continue
+        if group and size + rows > _GROUP:
+            yield np.array(group)
+            group, size = [], 0
+        if rows <= 2 * _GROUP:
+            group.append((case, first, last, rows))
+            size += rows
+            continue
+        before = np.append(0, counts[:, first:last].sum(axis=0).cumsum())
+        cuts = np.unique([*np.searchsorted(before, np.arange(0, rows, 2 * _GROUP)), last - first])
+        for a, b in itertools.pairwise(cuts):
+            yield np.array([(case, first + a, first + b, before[b] - before[a])])
+    if group:
+        yield np.array(group)
+
+
+@kernel
+def place_rows(
+    weight: Floats, starts: Ints, spacing: Floats, counts: Ints, cell: Ints, pieces: Ints
+) -> tuple[Floats, Floats, Ints, Ints, Ints]:
+    """The rows of one group from `group_rows`.
+
+    Returns u and the weights of the double integral, each (ROW, rows); each row's index into the
+    flattened `weight`; its outer node's place in the PERIOD; and where each piece's rows start.
+    """
+    rows = pieces[:, 3].sum()
+    source, phase = np.empty(rows, np.int64), np.empty(rows, np.int64)
+    row_starts = np.zeros(len(pieces) + 1, np.int64)
+    lowest, span, growth, part, begin, height = (
+        np.empty(rows),
+        np.empty(rows),
+        np.empty(rows),
+        np.empty(rows),
+        np.empty(rows),
+        np.empty(rows),
+    )
+    row = 0
+    for index in range(len(pieces)):
+        case, first, last, _ = pieces[index]
+        for c in range(len(weight)):
+            plan, place = spacing[c, case], (first - starts[case]) % PERIOD
+            for j in range(first, last):
+                for k in range(counts[c, j]):
+                    lowest[row], span[row] = plan[cell[j], 0], plan[cell[j], 1] - plan[cell[j], 0]
+                    growth[row], part[row] = plan[cell[j], 3], counts[c, j] * ROW
+                    begin[row] = k * ROW + (2 * place % PERIOD + 0.5) / PERIOD
+                    height[row] = weight[c, j] if weight[c, j] > 0 else np.nan
+                    source[row], phase[row] = c * len(cell) + j, place
+                    row += 1
+                place = place + 1 if place < PERIOD - 1 else 0
+        row_starts[index + 1] = row
+    # u = lowest + span (exp(growth t) - 1) / (exp(growth) - 1), for t from 0 to 1.
+    for r in range(rows):
+        span[r] /= _exp(growth[r]) - 1
+        lowest[r] -= span[r]
+    for r in range(rows):
+        rate = growth[r] / part[r]
+        span[r] *= _exp(rate * begin[r])
+        growth[r], height[r] = _exp(rate), height[r] * rate / math.sqrt(2 * math.pi)
+    u, weights = np.empty((ROW, rows)), np.empty((ROW, rows))
+    for k in range(ROW):
+        deviate, mass = u[k], weights[k]
+        for r in range(rows):
+            deviate[r] = lowest[r] + span[r]
+            mass[r] = height[r] * span[r] * _exp(-0.5 * deviate[r] ** 2)
+            span[r] *= growth[r]
+    return u, weights, source, phase, row_starts
