@@ -10,10 +10,11 @@ from ghostgrid.arguments import Floats
 from ghostgrid.storage.arrays import Index, Region, assemble, extent
 from ghostgrid.storage.store import Store
 from ghostgrid.tabulation.cache import Cache
-from ghostgrid.tabulation.interpolator import Interpolator, Nodes
+from ghostgrid.tabulation.interpolator import Interpolator, Nodes, padded
 from ghostgrid.tabulation.selection import Selection, nodes_of
 
 _BLOCK_VALUES = 2**15  # results leave their scale while they are still in the processor's cache
+_SORTED_POINTS = 2**15
 _REACH = 2  # nodes beyond its cell that a point may need
 
 
@@ -41,7 +42,9 @@ class Field:
         self._shape = (*map(len, self.nodes), self.columns)
         self._chunks = store.arrays[first.key].chunks[: self._rank] + self._shape[self._rank :]
         self._token = f"{taps} {inner} {[selection.token for selection in selections]}"
-        self._fits = 16 * math.prod(self._shape) <= cache.limit  # an interpolator may hold two copies
+        self._fits = (
+            16 * math.prod(self._shape[:-1]) * padded(self.columns) <= cache.limit
+        )  # an interpolator may hold two copies
         self._rows = max(1, _BLOCK_VALUES // self.columns)
         edges = np.cumsum([0, *widths]).tolist()
         self._scales = [(s.scale, slice(a, b)) for s, a, b in zip(selections, edges, edges[1:], strict=False)]
@@ -50,12 +53,23 @@ class Field:
 
     def __call__(self, points: Floats) -> Floats:
         """(n, columns) at C-ordered `points`, which must lie within the nodes."""
-        if len(points) <= self._rows or not self._fits:
+        if not self._fits:
             return self._unscaled(self.scaled(points))
-        interpolate, out = self._cache.get(self._token, self._whole), np.empty((len(points), self.columns))
-        for start in range(0, len(points), self._rows):
-            rows = slice(start, start + self._rows)
-            self._unscaled(interpolate(points[rows], out[rows]))
+        interpolate = self._cache.get(self._token, self._whole)
+        if len(points) <= self._rows:
+            return self._unscaled(interpolate(points))
+        out = np.empty((len(points), self.columns))
+        if not interpolate.gains_from_order:
+            for start in range(0, len(points), self._rows):
+                self._unscaled(
+                    interpolate(points[start : start + self._rows], out[start : start + self._rows])
+                )
+            return out
+        buffer = np.empty((self._rows, self.columns))
+        for start in range(0, len(points), _SORTED_POINTS):
+            order = start + interpolate.order(points[start : start + _SORTED_POINTS])
+            for rows in np.split(order, range(self._rows, len(order), self._rows)):
+                out[rows] = self._unscaled(interpolate(points.take(rows, axis=0), buffer[: len(rows)]))
         return out
 
     def scaled(self, points: Floats) -> Floats:
@@ -70,8 +84,11 @@ class Field:
         return out
 
     def _unscaled(self, values: Floats) -> Floats:
-        for scale, columns in self._scales:
-            scale.invert(values[:, columns])
+        if len(self._scales) == 1:
+            self._scales[0][0].invert(values)
+        else:
+            for scale, columns in self._scales:
+                scale.invert(values[:, columns])
         return values
 
     def _whole(self) -> Interpolator:

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ghostgrid.arguments import Floats
-from ghostgrid.tabulation import kernels
+from ghostgrid.tabulation import kernels, tails
 
 TAPS = {"linear": 2, "cubic": 4}
 
@@ -35,8 +36,12 @@ class Interpolator:
     """`values` is (*nodes, columns), already on its scale; `levels` is (columns or 1, 3)."""
 
     def __init__(self, nodes: Sequence[Nodes], values: Floats, levels: Floats, taps: int) -> None:
-        values = np.require(values, float, ["C", "W"])
         self.columns = values.shape[-1]
+        poor = _poor(values, levels, taps)
+        values = marked = _aligned(values)
+        if poor.any():
+            marked = _aligned(values)
+            marked[..., : self.columns][poor] = np.nan
         rows, first = [], 0
         for dim, axis in enumerate(nodes):
             even = np.linspace(axis.warped[0], axis.warped[-1], len(axis))
@@ -52,17 +57,25 @@ class Interpolator:
                 )
             )
             first += len(axis)
-        stencils = np.vstack([_stencils(axis.warped, min(taps, len(axis))) for axis in nodes])
-        marked = _marked(values, levels, taps)
-        self._arguments = (np.array(rows, np.int64), stencils, marked.ravel(), values.ravel(), levels)
+        self._axes = np.array(rows, np.int64)
+        self._nodes = np.vstack([_stencils(axis.warped, min(taps, len(axis))) for axis in nodes])
+        self._marked, self._values, self._levels = marked.ravel(), values.ravel(), levels
         self.nbytes = values.nbytes * (1 if marked is values else 2)
+        stencil_bytes = 8 * values.shape[-1] * self._axes[:, kernels.TAPS].prod()
+        self.gains_from_order = stencil_bytes >= 2**13 and values.nbytes >= 2**19
 
     def __call__(self, points: Floats, out: Floats | None = None) -> Floats:
         """(n, columns) at C-ordered `points`, n >= 1, which must lie within the nodes."""
         if out is None:
             out = np.empty((len(points), self.columns))
-        kernels.interpolate(points, *self._arguments, out)
+        if kernels.interpolate(points, self._axes, self._nodes, self._marked, out):
+            tails.mend(points, self._axes, self._nodes, self._values, self._levels, out)
         return out
+
+    def order(self, points: Floats) -> NDArray[np.intp]:
+        """An order in which each point finds most of its nodes still in the processor's cache."""
+        places = kernels.first_nodes(points, self._axes, self._nodes) * (2**16 / self._values.size)
+        return np.argsort(places.astype(np.uint16), kind="stable")  # 16 bits get a radix sort
 
 
 def resample(values: Floats, axis: int, nodes: Nodes, wanted: Floats, levels: Floats, taps: int) -> Floats:
@@ -84,10 +97,23 @@ def _stencils(x: Floats, taps: int) -> Floats:
     return rows
 
 
-def _marked(values: Floats, levels: Floats, taps: int) -> Floats:
-    """`values`, with NaN for those that would spoil a stencil. A straight line cannot ring, so it bears more."""
-    bar = levels[:, kernels.TRUSTED if taps > 2 else kernels.NOISE]
+def padded(columns: int) -> int:
+    return 1 if columns == 1 else -(-columns // kernels.LANES) * kernels.LANES
+
+
+def _aligned(values: Floats) -> Floats:
+    """A copy in which each node's columns start on a cache line, so that no read straddles two."""
+    shape = (*values.shape[:-1], padded(values.shape[-1]))
+    memory = np.zeros(math.prod(shape) + 2 * kernels.LANES)  # the kernel may read one past the end
+    copy = memory[-memory.ctypes.data // 8 % kernels.LANES :][: math.prod(shape)].reshape(shape)
+    copy[..., : values.shape[-1]] = values
+    return copy
+
+
+def _poor(values: Floats, levels: Floats, taps: int) -> NDArray[np.bool_]:
+    """The values that would spoil a stencil. A straight line cannot ring, so it bears more."""
+    bar = levels[:, tails.TRUSTED if taps > 2 else tails.NOISE]
     poor = values <= bar
-    if levels[:, kernels.TWO_SIDED].any():
-        poor |= values >= np.where(levels[:, kernels.TWO_SIDED], -bar, math.inf)
-    return np.where(poor, np.nan, values) if poor.any() else values
+    if levels[:, tails.TWO_SIDED].any():
+        poor |= values >= np.where(levels[:, tails.TWO_SIDED], -bar, math.inf)
+    return poor

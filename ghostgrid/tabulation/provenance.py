@@ -15,10 +15,10 @@ from ghostgrid.physics.parameters import Parameter
 from ghostgrid.sources.source import Source
 from ghostgrid.storage.records import as_json
 from ghostgrid.tabulation.designs import Design
-from ghostgrid.tabulation.subject import Subject, describe_set, evaluator_of
+from ghostgrid.tabulation.subject import Subject, describe_set, evaluate, evaluator_of
 
 _PROBED_VALUES = 64  # of each observable
-_PROBE_TOLERANCE = 1e-7  # leaves room for another processor's rounding
+_ROUNDING = 1e-7  # leaves room for another processor's rounding
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -89,7 +89,9 @@ class Provenance:
             from ghostgrid.sources.model import Model
 
             model = Model.from_description(self.source)
-        changed = self.changed_probe(self._evaluator(model, self.tolerance)(self.probe_points))
+        values = evaluate(self._evaluator(model, self.tolerance), self.probe_points, self.names)
+        # A later version may place its quadrature nodes otherwise, and so differ within the tolerance.
+        changed = self.changed_probe(values, 2 * (self.tolerance or _ROUNDING))
         if changed:
             raise GhostgridError(
                 f"This is not the model that was tabulated: {changed}. Pass the original as model=, or "
@@ -103,7 +105,7 @@ class Provenance:
         """The checked model as a function of the varied parameters, (n, d) to (n, bins)."""
         return self._evaluator(self.model(model), tolerance or self.tolerance)
 
-    def changed_probe(self, values: Floats) -> str:
+    def changed_probe(self, values: Floats, allowed: float = _ROUNDING) -> str:
         """Words for the first of `values`, (probes, bins), that differs from the record; else nothing."""
         columns = _probed_columns(self.observables)
         keys = np.repeat(
@@ -113,9 +115,7 @@ class Provenance:
         # Without a floor, a value that cancels to nearly zero is judged against its neighbours' size.
         floors = np.array([self.observables[key].floor for key in keys])
         floors = np.where(floors > 0, floors, 1e-6 * np.abs(then).max(axis=0))
-        for row, column in np.argwhere(~(np.abs(now - then) <= _PROBE_TOLERANCE * (np.abs(then) + floors)))[
-            :1
-        ]:
+        for row, column in np.argwhere(~(np.abs(now - then) <= allowed * (np.abs(then) + floors)))[:1]:
             return (
                 f"at {describe_set(self.names, self.probe_points[row])} a value of {keys[column]} was "
                 f"{then[row, column]:.9g} and is now {now[row, column]:.9g}"

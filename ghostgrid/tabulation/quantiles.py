@@ -15,6 +15,7 @@ from ghostgrid.tabulation.pointwise import Pointwise
 from ghostgrid.tabulation.scales import Scale
 
 MISSING_PROBABILITY = 1e-3  # the most that may lie beyond the ends of the axis
+_MISNORMALISED = 0.02
 _BLOCK_VALUES = 2**17
 _PROBIT = Scale("probit")
 
@@ -59,13 +60,15 @@ class Quantiles:
         return out.reshape(shape)[()]
 
     def _cdf(self, curves: Floats, given: dict[str, Floats], shape: tuple[int, ...], start: int) -> Floats:
-        cdf = curves
+        cdf, allowed = curves, np.full(len(curves), MISSING_PROBABILITY)
         if not self._is_cdf:
             cdf = np.zeros((len(curves), len(self._x)))
             steps = (curves[:, :-1:2] + 4 * curves[:, 1::2] + curves[:, 2::2]) * (np.diff(self._x) / 6)
             np.cumsum(steps, axis=1, out=cdf[:, 1:])
+            # A pdf that dies away at both ends is whole, and misses 1 only through interpolation.
+            allowed[curves[:, 0] + curves[:, -1] < 1e-4 * curves.max(axis=1)] = _MISNORMALISED
         held = cdf[:, -1] - cdf[:, 0]
-        for row in np.flatnonzero(np.abs(held - 1) > MISSING_PROBABILITY)[:1]:
+        for row in np.flatnonzero(np.abs(held - 1) > allowed)[:1]:
             where = "".join(
                 f", {n} = {np.broadcast_to(x, shape).flat[start + row]:g}" for n, x in given.items()
             )

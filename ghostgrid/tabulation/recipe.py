@@ -90,7 +90,7 @@ class Recipe:
         if not np.allclose(recorded.probe_points[:shared], self.provenance.probe_points[:shared], 1e-12, 0):
             return "the installed scipy draws other Sobol points from this seed"
         changed = recorded.changed_probe(self._probed if same_sets else self._probe(recorded.probe_points))
-        return changed and f"{changed}, so the model was edited or draws unseeded random numbers"
+        return changed and f"{changed}, so the model was edited or upgraded, or draws unseeded numbers"
 
     def _probe(self, points: Floats) -> Floats:
         with one_thread():

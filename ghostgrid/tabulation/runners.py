@@ -3,6 +3,7 @@
 import contextlib
 import math
 import os
+import signal
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -32,6 +33,7 @@ class LocalRunner:
         self._job = job
         self._workers = workers if job.folder.shared else 1
         self._pool: Any = None
+        self._busy = False
 
     def run(self, step: Step, group: Group, numbers: Sequence[int], guess: float, collect: Collect) -> None:
         """`guess` is a high estimate of the seconds for one chunk."""
@@ -48,7 +50,7 @@ class LocalRunner:
 
     def close(self) -> None:
         if self._pool is not None:
-            self._pool.shutdown(kill_workers=True)
+            self._pool.shutdown(kill_workers=self._busy)
 
     def _in_pool(
         self, step: Step, group: Group, numbers: Sequence[int], each: float, collect: Collect
@@ -69,8 +71,10 @@ class LocalRunner:
             for start in range(0, len(numbers), size)
         }
         after_task = (None, None, None, lambda key, outcomes, *state: collect(outcomes), None)
+        self._busy = True
         try:
             get_async(self._pool.submit, 2 * workers, graph, list(graph), callbacks=[after_task], chunksize=1)
+            self._busy = False
         except loky.BrokenProcessPool as error:
             raise GhostgridError(
                 f"A worker process died, perhaps for want of memory. {_RESUME} If it dies again, use fewer workers."
@@ -164,6 +168,7 @@ _adopted = b""  # in a process of the pool, its one job
 def _adopt(packed: bytes, driver: int) -> None:
     global _adopted
     _adopted = packed
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the driver's to handle
 
     def end_with_driver() -> None:
         while os.getppid() == driver:

@@ -31,7 +31,7 @@ class Scale:
     def invert(self, values: Floats) -> None:
         """Undo `forward`, in place."""
         if self.kind == "log":
-            np.exp(values, out=values)
+            np.exp(values, values)
         elif self.kind == "probit":
             zero = values <= 1e-9 - _SATURATED
             ndtr(values, out=values)

@@ -39,6 +39,8 @@ def keyed_observables(subject: Any, observables: Any) -> dict[str, Observable]:
     keyed = {item.key if key is None else key: item for key, item in pairs}
     if len(keyed) < len(pairs):
         raise GhostgridError("Two of these observables have the same name: pass a dict with a key for each.")
+    if len(set(keyed.values())) < len(keyed):
+        raise GhostgridError("Two of these outputs have the same label: give each Output its own name.")
     return keyed
 
 
