@@ -17,6 +17,7 @@ MAX_BYTES = 2**29
 _SEPARATORS = ("\t", ";", "|", ",", " ")
 _MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-", "--"}
 _FORTRAN_EXPONENT = re.compile(r"(?<=[\d.])[dD](?=[-+]?\d)")
+_COMMENT = re.compile(r"#(?!N/A|DIV/0!|VALUE!|NUM!|REF!|NAME\?).*")  # a spreadsheet's errors are not comments
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _MINUS_SIGN = "\N{MINUS SIGN}"
 
@@ -32,7 +33,7 @@ class TextTable:
 def read_columns(path: str | os.PathLike[str]) -> TextTable:
     """Read numbers separated by commas, semicolons, bars, tabs or spaces.
 
-    Titles, `#` comments and blank rows are skipped. The header is the last line above the numbers
+    Titles, `#` comments, blank rows and columns of text are skipped. The header is the last line above the numbers
     that has a name for each column.
     """
     lines = _read_lines(path)
@@ -46,12 +47,19 @@ def read_columns(path: str | os.PathLike[str]) -> TextTable:
     if separator != ",":
         _check_decimal_commas(path, rows)
     width = len(rows[0][1])
-    values = np.array([_numbers(path, number, cells, width) for number, cells in rows])
+    for number, cells in rows:
+        if len(cells) != width:
+            raise GhostgridError(
+                f"{path}, line {number} has {len(cells)} columns, but the first row has {width}."
+            )
+    numeric = [i for i in range(width) if any(_number(cells[i]) is not None for _, cells in rows)]
+    values = np.full((len(rows), width), np.nan)
+    values[:, numeric] = [_numbers(path, number, [cells[i] for i in numeric]) for number, cells in rows]
     headers = (
         _cells(line.lstrip("# "), separator) for line in reversed(above) if _content(line.lstrip("# "))
     )
     names = next((cells for cells in headers if len(cells) == width), [""] * width)
-    keep = [i for i, name in enumerate(names) if name or not np.isnan(values[:, i]).all()]
+    keep = [i for i in numeric if names[i] or not np.isnan(values[:, i]).all()]
     return TextTable(
         names=tuple(names[i] for i in keep) if any(names) else (),
         values=values[:, keep],
@@ -74,7 +82,7 @@ def _read_lines(path: str | os.PathLike[str]) -> list[str]:
 
 
 def _content(line: str) -> str:
-    text = line if "#N/A" in line else line.partition("#")[0]
+    text = _COMMENT.sub("", line)
     return text if text.strip('"\x1a\N{NO-BREAK SPACE}' + "".join(_SEPARATORS)) else ""
 
 
@@ -87,9 +95,10 @@ def _cells(text: str, separator: str) -> list[str]:
 def _separator(sample: list[str]) -> str:
     """The separator that splits the most lines into several numbers. A tie goes to the least ambiguous."""
 
-    def score(separator: str) -> int:
+    def score(separator: str) -> float:
         split = [_cells(text, separator) for text in sample]
-        return sum(len(cells) > 1 and all(_number(c) is not None for c in cells) for cells in split)
+        counts = [(len(cells), sum(_number(cell) is not None for cell in cells)) for cells in split]
+        return sum(numbers / total for total, numbers in counts if numbers > 1)
 
     return max(_SEPARATORS, key=score)
 
@@ -123,7 +132,7 @@ def _check_decimal_commas(path: object, rows: list[tuple[int, list[str]]]) -> No
         )
 
 
-def _numbers(path: object, line: int, cells: list[str], width: int) -> list[float]:
+def _numbers(path: object, line: int, cells: list[str]) -> list[float]:
     numbers = []
     for cell in cells:
         number = _number(cell)
@@ -132,8 +141,4 @@ def _numbers(path: object, line: int, cells: list[str], width: int) -> list[floa
                 f"{path}, line {line}: {cell!r} is not a number. Correct it, or start the line with #."
             )
         numbers.append(number)
-    if len(numbers) != width:
-        raise GhostgridError(
-            f"{path}, line {line} has {len(numbers)} columns, but the first row has {width}."
-        )
     return numbers

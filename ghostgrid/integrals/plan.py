@@ -35,6 +35,8 @@ class Plan:
         self, chain: Chain, observables: Sequence[Observable], vary: tuple[str, ...], tolerance: float
     ):
         self._chain, self._vary, self._tolerance = chain, vary, tolerance
+        # Once glibc has freed a block this large, it stops returning smaller ones to the system after each use.
+        np.empty(2**21)
         ends = np.cumsum([observable.size for observable in observables])
         self._size = int(ends[-1])
         groups: dict[Hashable, list[int]] = {}

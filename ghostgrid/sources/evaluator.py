@@ -17,6 +17,8 @@ Kernel = Callable[[Floats], Floats]
 
 MAX_RESULT_BYTES = 16 * 2**30
 
+_FOLD = 256
+
 
 class Evaluator:
     """Maps parameters to values: (n, d) to (n, bins), and (d,) to (bins,).
@@ -66,9 +68,18 @@ class Evaluator:
                 f"{len(theta):,} parameter sets of {self.size:,} values exceed the limit of "
                 f"{MAX_RESULT_BYTES >> 30} GiB for one result. Call in batches, or use tabulate."
             )
-        elif not ((theta >= self._low).all() and (theta <= self._high).all()):
+        elif not self._inside(theta := np.ascontiguousarray(theta)):
             raise self._outside(theta)
         return np.ascontiguousarray(theta)
+
+    def _inside(self, theta: Floats) -> bool:
+        # NumPy is slow along a short last axis, so many rows are folded into one.
+        folded = len(theta) // _FOLD * _FOLD if self.vary else 0
+        rows = theta[folded:]
+        if folded:
+            wide = theta[:folded].reshape(folded // _FOLD, _FOLD, -1)
+            rows = np.concatenate([rows, wide.min(axis=0), wide.max(axis=0)])
+        return bool(((rows >= self._low) & (rows <= self._high)).all())
 
     def _outside(self, theta: Floats) -> GhostgridError:
         *row, column = np.argwhere(~((theta >= self._low) & (theta <= self._high)))[0]

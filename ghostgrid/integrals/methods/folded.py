@@ -89,4 +89,5 @@ def _moments(distribution: Distribution) -> tuple[Array, Array]:
     moments = gaussian_moments(distribution)
     if moments is None:
         raise Unsuitable
-    return moments
+    mean, sigma = moments
+    return mean, (sigma if type(sigma) is float and sigma >= 0 else np.where(sigma < 0, np.nan, sigma))
