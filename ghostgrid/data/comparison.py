@@ -13,6 +13,8 @@ from ghostgrid.observables import Observable
 from ghostgrid.sources.source import Source
 
 _NODES_IN_A_BIN = 6
+_LARGEST_DOUBT = 0.01  # as a fraction of the value
+_GAIN_FROM_HALVING = 8  # of the error, when the spacing halves; 16 in the limit of close points
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -32,7 +34,8 @@ class Comparison:
 def compare(source: Source, data: Measurement, /, **params: float) -> Comparison:
     """What any source predicts for `data`.
 
-    A table or an emulator that holds the curve at points is averaged over the bins that lie among them.
+    A table or an emulator that holds the curve at points is interpolated and averaged over the bins.
+    Those beyond its points, or where they lie too far apart, are left out.
     """
 
     def predict(observable: Observable) -> Floats:
@@ -47,28 +50,51 @@ def compare(source: Source, data: Measurement, /, **params: float) -> Comparison
         f"It has: {'; '.join(o.long_name for o in held)}."
     )
     found = []
-    for points in (o.coordinates[axis.name] for o in held if o.identity == identity):
+    for points in (np.unique(o.coordinates[axis.name]) for o in held if o.identity == identity):
         try:
-            found.append(_between(points.min(), points.max(), data, predict))
-        except GhostgridError as error:  # the same curve over another range may yet serve
+            found.append(_interpolated(data, points, predict(moved(data.observable, points))))
+        except GhostgridError as error:  # the same curve at another redshift may yet serve
             problem = error
     if not found:
         raise problem
     return min(found, key=lambda comparison: comparison.left_out)
 
 
-def _between(
-    low: float, high: float, data: Measurement, predict: Callable[[Observable], Floats]
-) -> Comparison:
-    (axis,) = data.observable.axes
+def _interpolated(data: Measurement, points: Floats, values: Floats) -> Comparison:
+    (axis,), floor = data.observable.axes, data.observable.floor
     ends = axis.values[:, None] if axis.edges is None else axis.edges
-    covered = ((ends >= low - 1e-12) & (ends <= high + 1e-12)).all(axis=1)
+    nodes, weights = (ends, np.ones(1)) if axis.edges is None else bin_nodes(ends, _NODES_IN_A_BIN)
+    scale: Callable[[Floats], Floats] = np.log if axis.logarithmic else np.asarray
+    logs, doubt = _spline(scale(points), np.log(values + floor), scale(nodes))
+    inside = (ends >= points[0] - 1e-9) & (ends <= points[-1] + 1e-9)
+    covered = inside.all(axis=1) & (doubt <= _LARGEST_DOUBT).all(axis=1)
     if not covered.any():
         raise GhostgridError(
-            f"{data.name} runs from {axis.name} = {ends.min():g} to {ends.max():g}, and this source, from "
-            f"{low:g} to {high:g}, covers none of its bins. Tabulate that range, or compare a model."
+            f"{data.name} runs from {axis.name} = {ends.min():g} to {ends.max():g}, and this source's "
+            f"{len(points)} points from {points[0]:g} to {points[-1]:g} resolve none of its bins. "
+            "Tabulate more points over that range, or compare a model."
         )
-    ends = ends[covered]
-    nodes, weights = (ends, np.ones(1)) if axis.edges is None else bin_nodes(ends, _NODES_IN_A_BIN)
-    values = predict(moved(data.observable, nodes.ravel())).reshape(nodes.shape)
-    return Comparison(data.select(covered), values @ weights, int((~covered).sum()))
+    prediction = np.maximum(np.exp(logs[covered]) @ weights - floor, 0)
+    return Comparison(data.select(covered), prediction, int((~covered).sum()))
+
+
+def _spline(x: Floats, y: Floats, at: Floats) -> tuple[Floats, Floats]:
+    """A cubic spline through the points, and a high estimate of its error.
+
+    Splines of two degrees can agree by chance. The estimate is instead how well each half of the points
+    predicts the other half nearby.
+    """
+    from scipy.interpolate import CubicSpline
+
+    nearest = np.abs(at[..., None] - x).argmin(axis=-1)
+    on_a_point = np.abs(at - x[nearest]) < 1e-9
+    if len(x) < 4:
+        return y[nearest], np.where(on_a_point, 0.0, np.inf)
+    misses = np.zeros(len(x))
+    for known, other in ((slice(0, None, 2), slice(1, None, 2)), (slice(1, None, 2), slice(0, None, 2))):
+        misses[other] = np.abs(CubicSpline(x[known], y[known])(x[other]) - y[other])
+    misses[[0, -1]] = 0  # those two were extrapolated
+    neighbours = (np.searchsorted(x, at)[..., None] + np.arange(-3, 3)).clip(0, len(x) - 1)
+    return CubicSpline(x, y)(at), np.where(
+        on_a_point, 0.0, misses[neighbours].max(axis=-1) / _GAIN_FROM_HALVING
+    )

@@ -133,7 +133,7 @@ def test_an_emulator_from_training_to_use(cli):
 
     table = csv_of(cli("predict emulator.zarr --csv -").out)
     assert ((table.low68 <= table.value) & (table.value <= table.high68)).all()
-    assert "No intervals" in cli("predict emulator.zarr --at -20.1").err
+    assert "-20.1" in cli("predict emulator.zarr --at -20.1", status=1).err
     assert " of 15 " in cli("compare emulator.zarr gama-r-fit").out
 
     missed = cli("validate emulator.zarr --points 100 --tolerance 1e-9 --plot e.png --csv e.csv", status=1)

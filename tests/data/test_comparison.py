@@ -36,6 +36,14 @@ def test_stored_points_give_the_exact_averages_within_their_range(table_of, name
     np.testing.assert_allclose(comparison.prediction, exact, rtol=2e-3)
 
 
+@pytest.mark.parametrize("step", [0.5, 0.75])
+def test_bins_between_coarse_points_are_left_out_rather_than_guessed(table_of, step):
+    table = table_of(gg.LuminosityFunction("r", at=np.arange(-24, -14, step)))
+    comparison = gg.compare(table, gg.load_data("gama-r-fit"))
+    assert comparison.left_out
+    np.testing.assert_allclose(comparison.prediction, MODEL.predict(comparison.data.observable), rtol=0.01)
+
+
 def test_the_curve_at_the_datas_redshift_is_chosen(table_of):
     at, data = np.arange(-22, -16, 0.25), gg.load_data("gama-r-fit")
     table = table_of(
@@ -51,6 +59,7 @@ def test_the_curve_at_the_datas_redshift_is_chosen(table_of):
         (gg.LuminosityFunction("g", at=[-20, -19]), "does not hold"),
         (gg.LuminosityFunction("r", at=[-12, -11]), "none of its bins"),
         (gg.LuminosityFunction("r", at=[-20]), "none of its bins"),
+        (gg.LuminosityFunction("r", at=np.arange(-24, -14, 1.5)), "none of its bins"),
         (gg.LuminosityFunction("r", at=[-21, -19], z=1), "redshift"),
     ],
 )

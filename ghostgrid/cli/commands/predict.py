@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import ghostgrid as gg
-from ghostgrid.cli import console
 from ghostgrid.cli.options import Overwrite, Plot, Settings, SourceName
 from ghostgrid.cli.output import PLOT_SUFFIXES, check_output, save_figure, save_listings
 from ghostgrid.errors import GhostgridError
@@ -82,10 +81,7 @@ def _listings(
         )
     results = {"value": source.predict(wanted, **params)}
     if hasattr(source, "interval"):
-        try:
-            results["low68"], results["high68"] = source.interval(wanted, level=0.68, **params)
-        except GhostgridError as error:  # between the bins that it was checked in
-            console.note(f"No intervals are given. {error}")
+        results["low68"], results["high68"] = source.interval(wanted, level=0.68, **params)
     samples = {name: results["value"][name].values for name in params if name in results["value"].coords}
     return [
         Listing(key, observable, {name: result[key].values for name, result in results.items()}, samples)
