@@ -99,7 +99,7 @@ class Array:
         if len(raw) != math.prod(self.chunks) * self._type.itemsize:
             return None
         values = np.frombuffer(raw, self._type).reshape(self.chunks)
-        return values[(*map(slice, extent(self.region(index))), ...)]
+        return np.asarray(values[tuple(map(slice, extent(self.region(index))))])
 
 
 def extent(region: Region) -> Index:

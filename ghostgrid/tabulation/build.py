@@ -108,8 +108,8 @@ def _require_space(folder: Folder, layout: Layout) -> None:
     needed = layout.nbytes - sum(folder.sizes().values())
     if needed > free:
         raise GhostgridError(
-            f"This table needs up to {needed / 1e9:,.3g} GB, and {folder.name} has {free / 1e9:,.3g} GB free. "
-            "Use a smaller design or another disk."
+            f"This table needs up to {needed / 1e9:,.3g} GB, and {folder.name} has "
+            f"{free / 1e9:,.3g} GB free. Use a smaller design or another disk."
         )
 
 

@@ -3,13 +3,27 @@
 import contextlib
 import inspect
 import shutil
+import subprocess
+import threading
 from collections.abc import Iterator, Mapping
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from ghostgrid.arguments import as_choice, as_count
 from ghostgrid.errors import GhostgridError
 
-_QUEUES = {"slurm": ("SLURMCluster", "sbatch"), "pbs": ("PBSCluster", "qsub")}
+
+class _Queue(NamedTuple):
+    cluster: str  # dask-jobqueue's class
+    submit: str
+    status: tuple[str, ...]  # given a job's id, prints nothing once it has ended
+
+
+_QUEUES = {
+    "slurm": _Queue("SLURMCluster", "sbatch", ("squeue", "--noheader", "--jobs")),
+    "pbs": _Queue("PBSCluster", "qsub", ("qstat",)),
+}
+_POLL_SECONDS = 10
 
 
 @contextlib.contextmanager
@@ -35,11 +49,16 @@ def connect(settings: Mapping[str, Any]) -> Iterator[Any]:
                 client = Client(str(settings["address"]), set_as_default=False)
             except (OSError, ValueError) as error:
                 raise GhostgridError(
-                    f"No Dask scheduler answers at address = {settings['address']!r}: {error}. Check that it runs."
+                    f"No Dask scheduler answers at address = {settings['address']!r}: {error}. "
+                    "Check that it runs."
                 ) from error
         else:
-            client = Client(_submit_jobs(dict(settings), stack), set_as_default=False)
-        yield stack.enter_context(client)
+            cluster = _submit_jobs(settings, stack)
+            client = Client(cluster, set_as_default=False)
+        stack.enter_context(client)
+        if "kind" in settings:
+            stack.enter_context(_ending_with_jobs(client, cluster, _QUEUES[settings["kind"]]))
+        yield client
 
 
 def queue_options(settings: Mapping[str, Any]) -> tuple[Any, int, dict[str, Any]]:
@@ -47,7 +66,7 @@ def queue_options(settings: Mapping[str, Any]) -> tuple[Any, int, dict[str, Any]
     options = dict(settings)
     if "kind" not in options:
         raise GhostgridError("A cluster needs either an address, or a kind: 'slurm' or 'pbs'.")
-    name, _ = _QUEUES[as_choice("kind of cluster", options.pop("kind"), _QUEUES)]
+    name = _QUEUES[as_choice("kind of cluster", options.pop("kind"), _QUEUES)].cluster
     jobs = as_count("jobs", options.pop("jobs", 1), 1, 100_000)
     try:
         import dask_jobqueue
@@ -65,13 +84,14 @@ def queue_options(settings: Mapping[str, Any]) -> tuple[Any, int, dict[str, Any]
         options.setdefault("processes", as_count("cores", options["cores"], 1, 4096))
     # The queue's nodes must reach the scheduler, so by default only holders of a fresh key may.
     options.setdefault("security", True)
+    options.setdefault("shared_temp_directory", str(Path.cwd()))  # where the jobs find that key
     options["scheduler_options"] = {"dashboard_address": "127.0.0.1:0"} | options.get("scheduler_options", {})
     return cluster, jobs, options
 
 
 def _submit_jobs(settings: Mapping[str, Any], stack: contextlib.ExitStack) -> Any:
     cluster_class, jobs, options = queue_options(settings)
-    command = _QUEUES[settings["kind"]][1]
+    command = _QUEUES[settings["kind"]].submit
     if shutil.which(command) is None:
         raise GhostgridError(
             f"kind = {settings['kind']!r} needs {command}: run this on the cluster's login node."
@@ -83,3 +103,35 @@ def _submit_jobs(settings: Mapping[str, Any], stack: contextlib.ExitStack) -> An
     except (ValueError, TypeError, RuntimeError, OSError, ImportError) as error:
         raise GhostgridError(f"The {settings['kind']} jobs could not be submitted: {error}") from error
     return cluster
+
+
+@contextlib.contextmanager
+def _ending_with_jobs(client: Any, cluster: Any, queue: _Queue) -> Iterator[None]:
+    """Close the client once the queue has ended every job. Dask itself would wait for workers for ever."""
+    jobs = [job.job_id for job in cluster.workers.values()]
+    leaving, ended = threading.Event(), threading.Event()
+
+    def queued(job: str) -> bool:
+        return bool(subprocess.run([*queue.status, job], capture_output=True).stdout.strip())
+
+    def watch() -> None:
+        empty_polls = 0  # a busy controller may fail to answer once or twice
+        while empty_polls < 3:
+            if leaving.wait(_POLL_SECONDS):
+                return
+            empty_polls = 0 if cluster.scheduler.workers or any(map(queued, jobs)) else empty_polls + 1
+        ended.set()
+        client.close()
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    except Exception as error:
+        if not ended.is_set():
+            raise
+        raise GhostgridError(
+            f"Every job has left the queue (the first was {jobs[0]}): they ran out of time, failed or were "
+            "cancelled, as their logs will tell. Finished chunks are kept, and running again resumes."
+        ) from error
+    finally:
+        leaving.set()

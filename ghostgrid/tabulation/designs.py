@@ -79,9 +79,9 @@ class Grid(Design):
         self.limits = {name: (float(nodes[0]), float(nodes[-1])) for name, nodes in self.axes.items()}
         if self.size > MAX_SETS or len(self.axes) > MAX_GRID_PARAMETERS:
             raise GhostgridError(
-                f"A grid of {' x '.join(map(str, self.shape))} has {self.size:,} parameter sets; the limits are "
-                f"{MAX_SETS:,} sets and {MAX_GRID_PARAMETERS} parameters. Use fewer values, or a Sobol design "
-                "and an emulator."
+                f"A grid of {' x '.join(map(str, self.shape))} has {self.size:,} parameter sets; the "
+                f"limits are {MAX_SETS:,} sets and {MAX_GRID_PARAMETERS} parameters. Use fewer values, or a "
+                "Sobol design and an emulator."
             )
 
     @cached_property

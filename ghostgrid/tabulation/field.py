@@ -11,9 +11,9 @@ from ghostgrid.storage.arrays import Index, Region, assemble, extent
 from ghostgrid.storage.store import Store
 from ghostgrid.tabulation.cache import Cache
 from ghostgrid.tabulation.interpolator import Interpolator, Nodes, padded
-from ghostgrid.tabulation.selection import Selection, nodes_of
+from ghostgrid.tabulation.selection import Selection
 
-_BLOCK_VALUES = 2**15  # results leave their scale while they are still in the processor's cache
+_BLOCK_VALUES = 2**16  # results leave their scale while they are still in the processor's cache
 _SORTED_POINTS = 2**15
 _REACH = 2  # nodes beyond its cell that a point may need
 
@@ -35,7 +35,7 @@ class Field:
     ) -> None:
         self._store, self._cache, self._selections, self._taps = store, cache, selections, taps
         first, self._rank = selections[0], len(grid)
-        self.nodes = [*grid, *(nodes_of(first.stored, name) for name in list(first.coordinates)[:inner])]
+        self.nodes = [*grid, *(first.nodes(name) for name in list(first.coordinates)[:inner])]
         widths = [math.prod(selection.shape[inner:]) for selection in selections]
         self.columns = sum(widths)
         self.levels = np.repeat(np.array([s.scale.level for s in selections], float), widths, axis=0)

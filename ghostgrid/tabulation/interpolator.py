@@ -20,45 +20,41 @@ class Nodes:
 
     values: Floats
     log: bool = False
+    kinks: tuple[float, ...] = ()  # nodes that no stencil may straddle
 
     @cached_property
     def warped(self) -> Floats:
         return np.log(self.values) if self.log else self.values
 
+    @property
+    def is_even(self) -> bool:
+        even = np.linspace(self.warped[0], self.warped[-1], len(self))
+        return not self.kinks and np.abs(self.warped - even).max() < 1e-12 * (even[1] - even[0])
+
     def __getitem__(self, part: slice) -> "Nodes":
-        return Nodes(self.values[part], self.log)
+        return Nodes(self.values[part], self.log, self.kinks)
 
     def __len__(self) -> int:
         return len(self.values)
 
 
 class Interpolator:
-    """`values` is (*nodes, columns), already on its scale; `levels` is (columns or 1, 3)."""
+    """`values` is (*nodes, columns), already on its scale; `levels` is (columns or 1, 2)."""
 
     def __init__(self, nodes: Sequence[Nodes], values: Floats, levels: Floats, taps: int) -> None:
         self.columns = values.shape[-1]
-        poor = _poor(values, levels, taps)
+        poor = _poor(values, levels)
         values = marked = _aligned(values)
         if poor.any():
             marked = _aligned(values)
             marked[..., : self.columns][poor] = np.nan
         rows, first = [], 0
         for dim, axis in enumerate(nodes):
-            even = np.linspace(axis.warped[0], axis.warped[-1], len(axis))
-            is_even = np.abs(axis.warped - even).max() < 1e-12 * (even[1] - even[0])
-            rows.append(
-                (
-                    len(axis),
-                    math.prod(values.shape[dim + 1 :]),
-                    min(taps, len(axis)),
-                    first,
-                    axis.log,
-                    is_even,
-                )
-            )
+            stride = math.prod(values.shape[dim + 1 :])
+            rows.append((len(axis), stride, min(taps, len(axis)), first, axis.log, axis.is_even))
             first += len(axis)
         self._axes = np.array(rows, np.int64)
-        self._nodes = np.vstack([_stencils(axis.warped, min(taps, len(axis))) for axis in nodes])
+        self._nodes = np.vstack([_stencils(axis, min(taps, len(axis))) for axis in nodes])
         self._marked, self._values, self._levels = marked.ravel(), values.ravel(), levels
         self.nbytes = values.nbytes * (1 if marked is values else 2)
         stencil_bytes = 8 * values.shape[-1] * self._axes[:, kernels.TAPS].prod()
@@ -87,9 +83,13 @@ def resample(values: Floats, axis: int, nodes: Nodes, wanted: Floats, levels: Fl
     return np.moveaxis(found.reshape(-1, *lines.shape[1:]), 0, axis)
 
 
-def _stencils(x: Floats, taps: int) -> Floats:
-    rows = np.zeros((len(x), 5))
+def _stencils(axis: Nodes, taps: int) -> Floats:
+    x, cells = axis.warped, np.arange(len(axis) - 1)
+    rows = np.zeros((len(x), 7))
     rows[:, 0] = x
+    ends = np.unique([0, *np.flatnonzero(np.isin(axis.values, axis.kinks)), len(x) - 1])
+    stretch = np.searchsorted(ends, cells, "right")
+    rows[:-1, kernels.LEAST], rows[:-1, kernels.MOST] = ends[stretch - 1], ends[stretch]
     windows = np.lib.stride_tricks.sliding_window_view(x, taps)
     rows[: len(windows), 1 : 1 + taps] = 1 / (windows[:, :, None] - windows[:, None, :] + np.eye(taps)).prod(
         axis=2
@@ -110,9 +110,9 @@ def _aligned(values: Floats) -> Floats:
     return copy
 
 
-def _poor(values: Floats, levels: Floats, taps: int) -> NDArray[np.bool_]:
-    """The values that would spoil a stencil. A straight line cannot ring, so it bears more."""
-    bar = levels[:, tails.TRUSTED if taps > 2 else tails.NOISE]
+def _poor(values: Floats, levels: Floats) -> NDArray[np.bool_]:
+    """The values that would spoil a stencil."""
+    bar = levels[:, tails.NOISE]
     poor = values <= bar
     if levels[:, tails.TWO_SIDED].any():
         poor |= values >= np.where(levels[:, tails.TWO_SIDED], -bar, math.inf)

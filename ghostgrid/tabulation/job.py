@@ -115,8 +115,8 @@ class Job:
         data = self.folder.read(ROOT)
         if data is None:
             raise GhostgridError(
-                f"A worker cannot see {self.folder.name}. Either it was removed, or the workers do not share that "
-                "file system: use a path or URL that they all reach."
+                f"A worker cannot see {self.folder.name}. Either it was removed, or the workers do not "
+                "share that file system: use a path or URL that they all reach."
             )
         if stamp(data) != self.root:
             raise GhostgridError(

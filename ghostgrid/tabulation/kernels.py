@@ -18,6 +18,10 @@ from ghostgrid.quadrature.jit import inline, kernel
 # Columns of `axes`, which has a row for each dimension.
 COUNT, STRIDE, TAPS, FIRST_NODE, IS_LOG, IS_EVEN = range(6)
 
+# A row of `nodes` is a node, the four Lagrange denominators of the stencil that starts there, and the first
+# and last node of the smooth stretch that holds the cell above it.
+LEAST, MOST = 5, 6
+
 LANES = 8  # values in a cache line
 
 _WIDEST = 48  # values summed at once
@@ -29,7 +33,6 @@ _u = np.uint64  # unsigned indices spare numba's test for negative ones
 def interpolate(points: Floats, axes: Ints, nodes: Floats, values: Floats, out: Floats) -> bool:
     """Fill `out` (n, columns) from `values`, flat in C order, and say whether any result is NaN.
 
-    A row of `nodes` is a node, then the four Lagrange denominators of the stencil that starts there.
     A stencil's weights are the outer product of those of its first axes and those of the others.
     """
     n, d = points.shape
@@ -110,7 +113,9 @@ def _locate(points: Floats, axes: Ints, nodes: Floats, base: Ints, weights: Floa
                 w0[p], w1[p], w2[p], w3[p] = -b * c * e / 6, a * c * e / 2, -a * b * e / 2, a * b * c / 6
             continue
         for p in range(n):
-            lowest = max(0, min(_search(nodes, first, count, x[p]) - (taps > 2), count - taps))
+            cell = _search(nodes, first, count, x[p])
+            least, most = int(nodes[_u(first + cell), LEAST]), int(nodes[_u(first + cell), MOST])
+            lowest = max(0, min(max(cell - (taps > 2), least), most + 1 - taps))
             base[p] += lowest * stride
             k = _u(first + lowest)
             a, b = x[p] - nodes[k, 0], x[p] - nodes[k + _u(1), 0]

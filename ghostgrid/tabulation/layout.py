@@ -96,13 +96,14 @@ class Layout:
         files = sum(math.prod(array.grid) for array in self.arrays)
         if self.nbytes > MAX_BYTES:
             raise GhostgridError(
-                f"This table of {self.design.size:,} parameter sets would take {self.nbytes / 2**40:,.1f} TiB, and "
-                f"the limit is {MAX_BYTES >> 40} TiB. Use fewer sets or values, or a Sobol design and an emulator."
+                f"This table of {self.design.size:,} parameter sets would take "
+                f"{self.nbytes / 2**40:,.1f} TiB, and the limit is {MAX_BYTES >> 40} TiB. Use fewer sets or "
+                "values, or a Sobol design and an emulator."
             )
         if files > MAX_FILES:
             raise GhostgridError(
-                f"With {math.prod(self.chunks):,} sets in a chunk this table would have {files:,} files, and the "
-                f"limit is {MAX_FILES:,}. Build it at a new path with a larger chunk=."
+                f"With {math.prod(self.chunks):,} sets in a chunk this table would have {files:,} files, "
+                f"and the limit is {MAX_FILES:,}. Build it at a new path with a larger chunk=."
             )
 
     def _attrs(self, name: str) -> dict[str, str]:
@@ -127,7 +128,7 @@ def choose_chunks(
     set_bytes = 8 * (sum(observable.size for observable in observables.values()) + len(design.names))
     if chunk is not None:
         return design.chunk_shape(as_count("chunk", chunk, 1, max(1, MAX_CHUNK_BYTES // set_bytes)))
-    # Quadrature wants batches, and takes up to a millisecond a set. A function may take hours or nanoseconds.
+    # Quadrature wants batches, and takes about a millisecond a set. A function may take any time at all.
     fewest, most = (256, 2048) if is_model else (1, 65536)
     sets = min(max(design.size // 32, fewest), most, max(1, _CHUNK_BYTES // set_bytes))
     needed = 8 * design.size * (len(observables) + 1) // MAX_FILES  # a huge table has larger chunks
@@ -141,8 +142,8 @@ def _check_names(names: list[str], design: Design) -> None:
     for name in names:
         if not _NAME.fullmatch(name):
             raise GhostgridError(
-                f"{name!r} cannot name an array of a table: start with a letter or digit, and use at most 100 "
-                "letters, digits, spaces and . _ + - ="
+                f"{name!r} cannot name an array of a table: start with a letter or digit, and use at "
+                "most 100 letters, digits, spaces and . _ + - ="
             )
         if name.lower() in seen:
             raise GhostgridError(

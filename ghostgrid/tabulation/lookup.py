@@ -19,7 +19,7 @@ from ghostgrid.tabulation.field import Field
 from ghostgrid.tabulation.interpolator import TAPS, Nodes
 from ghostgrid.tabulation.provenance import Provenance
 from ghostgrid.tabulation.scales import Scale, smoother_in_log
-from ghostgrid.tabulation.selection import Selection, find, nodes_of
+from ghostgrid.tabulation.selection import Selection, find
 
 _SAMPLED_VALUES = 2**20  # from the middle of a user's output, to choose its scale
 
@@ -56,7 +56,8 @@ class Lookup:
     def select(self, key: str, coordinates: Mapping[str, Floats]) -> Selection:
         if key not in self._scales:
             self._scales[key] = self._scale(key)
-        return Selection(key, self.provenance.observables[key], coordinates, self._scales[key])
+        kinks = tuple(self.store.header.content.get("redshift_kinks", ()))
+        return Selection(key, self.provenance.observables[key], coordinates, self._scales[key], kinks)
 
     def _scale(self, key: str) -> Scale:
         stored, lowest = self.provenance.observables[key], self.store.seal.summary["lowest"][key]
@@ -69,7 +70,7 @@ class Lookup:
         # Under the floor the error may be tolerance * floor. Halfway down to that, few digits are left.
         noise = stored.floor * math.sqrt(self.provenance.tolerance or 1e-3)
         is_cdf = isinstance(stored, ConditionalPDF) and stored.cumulative and self.logarithm is None
-        return Scale("probit" if is_cdf else "log", stored.floor, noise)
+        return Scale("probit" if is_cdf else "log", noise)
 
     def _smoother_in_log(self, key: str) -> bool:
         array, stored = self.store.arrays[key], self.provenance.observables[key]
@@ -82,7 +83,10 @@ class Lookup:
         assemble(sample, region, array.chunks, lambda index: self.store.chunk(key, index))
         axes = [axis.warped for axis in self.nodes]
         if max(self.design.shape) < 3:  # no inner node, so the output's own axes must tell
-            axes += [nodes_of(stored, name).warped for name in stored.coordinates]
+            for x in stored.coordinates.values():
+                if (np.diff(x) * np.diff(x)[:1] <= 0).any():  # only an ordered axis has neighbours
+                    break
+                axes.append(x)
         return smoother_in_log(sample, [x[part] for x, part in zip(axes, region, strict=False)])
 
 

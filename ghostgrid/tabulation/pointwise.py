@@ -12,17 +12,21 @@ from ghostgrid.sources.evaluator import MAX_RESULT_BYTES, out_of_bounds
 from ghostgrid.tabulation.broadcasting import common_shape
 from ghostgrid.tabulation.interpolator import Interpolator
 from ghostgrid.tabulation.lookup import Lookup
-from ghostgrid.tabulation.selection import within
+from ghostgrid.tabulation.selection import Selection, within
 
 
 class Pointwise:
     """One stored observable as a function of arrays, one for each of `names`, that broadcast together.
 
-    The axes that are not among `names` come whole, and last; `along` may give them other coordinates.
+    The axes that are not among `names` come whole, and last. `view` may change what is read.
     """
 
     def __init__(
-        self, lookup: Lookup, key: str, names: Sequence[str], along: Mapping[str, Floats] | None = None
+        self,
+        lookup: Lookup,
+        key: str,
+        names: Sequence[str],
+        view: Callable[[Selection], Selection] = lambda same: same,
     ) -> None:
         self._lookup, self._key, self.names = lookup, key, tuple(names)
         self._stored = stored = lookup.provenance.observables[key]
@@ -30,40 +34,42 @@ class Pointwise:
         for name in names:
             as_choice("parameter or coordinate", name, [*stored.coordinates, *parameters])
             if name in parameters and name in stored.coordinates:
-                raise GhostgridError(f"{name} is both a parameter and an axis of {key!r}; use predict.")
+                raise GhostgridError(f"{name} is a parameter and an axis of {key!r}; use predict.")
         for axis in stored.axes:
             if axis.edges is not None and axis.name in names:
                 raise GhostgridError(
-                    f"{key!r} is averaged over bins, so it has no value at one {axis.name}. Leave {axis.name} "
-                    "out to get every bin, or tabulate with at=."
+                    f"{key!r} is averaged over bins, so it has no value at one {axis.name}. Leave "
+                    f"{axis.name} out to get every bin, or tabulate with at=."
                 )
         for name in lookup.design.names:
             known = parameters[name]
             if name not in names and not known.low <= known.value <= known.high:
                 raise GhostgridError(
-                    f"Give a value for {name}, from {known.low:g} to {known.high:g}: the table has no default "
-                    "within that range."
+                    f"Give a value for {name}, from {known.low:g} to {known.high:g}: the table has no "
+                    "default within that range."
                 )
         named = {name: np.unique(x) for name, x in stored.coordinates.items() if name in names}
         self._inner = [name for name, x in named.items() if len(x) > 1]
-        others = {name: x for name, x in stored.coordinates.items() if name not in names} | dict(along or {})
+        others = {name: x for name, x in stored.coordinates.items() if name not in names}
         self.whole = {name: x for name, x in others.items() if x.ndim}
         coordinates = {name: named[name] for name in self._inner} | named | others
-        self.selection = lookup.select(key, coordinates)
+        self.selection = view(lookup.select(key, coordinates))
         self._field = lookup.field([self.selection], len(self._inner))
 
     def __call__(self, *arrays: Any) -> Floats:
         given, shape = self.checked(arrays)
         if 8 * math.prod(shape) * self._field.columns > MAX_RESULT_BYTES:
             raise GhostgridError(
-                f"A result for {math.prod(shape):,} points exceeds the limit of {MAX_RESULT_BYTES >> 30} GiB. "
+                f"A result at {math.prod(shape):,} points is over the limit, {MAX_RESULT_BYTES >> 30} GiB. "
                 "Pass Dask arrays, or call in batches."
             )
         result = shape + tuple(len(x) for x in self.whole.values())
         if not math.prod(shape):
             return np.empty(result)
         function, points = self.bind(given, shape)
-        return function(points).reshape(result)[()]
+        values = function(points)
+        self.selection.scale.invert(values)
+        return values.reshape(result)[()]
 
     def checked(self, arrays: Sequence[Any]) -> tuple[dict[str, Floats], tuple[int, ...]]:
         """The arguments by name, if the table covers them, and their common shape."""
@@ -84,33 +90,20 @@ class Pointwise:
         return given, common_shape(given)
 
     def bind(
-        self, given: Mapping[str, Floats], shape: tuple[int, ...]
+        self, given: Mapping[str, Floats], shape: tuple[int, ...], passes: int = 1
     ) -> tuple[Callable[[Floats], Floats], Floats]:
-        """A function of rows that gives (rows, columns), and a row for each point."""
-        lookup = self._lookup
-        design = [
-            given.get(name, np.array(lookup.provenance.parameters[name].value))
-            for name in lookup.design.names
-        ]
-        inner, n = [given[name] for name in self._inner], math.prod(shape)
+        """A function of rows that gives (rows, columns), still on their scale, and a row for each point."""
+        lookup, parameters = self._lookup, self._lookup.provenance.parameters
+        design = [given.get(name, np.array(parameters[name].value)) for name in lookup.design.names]
+        inner = [given[name] for name in self._inner]
         # With one parameter set for many points, it is quicker to interpolate to that set first.
-        shared = all(x.size == 1 for x in design) and n * lookup.taps ** len(inner) > 4 * math.prod(
-            self.selection.shape
-        )
-        if not (shared and inner):
-            return self._field, _rows(design + inner, shape)
+        reads = passes * math.prod(shape) * lookup.taps ** len(inner)
+        if not inner or any(x.size > 1 for x in design) or reads < 4 * math.prod(self.selection.shape):
+            return self._field.scaled, _rows(design + inner, shape)
         nodes = self._field.nodes[len(design) :]
         values = lookup.field([self.selection]).scaled(np.array([[x.item() for x in design]]))
-        interpolate = Interpolator(
-            nodes, values.reshape(*map(len, nodes), -1), self._field.levels, lookup.taps
-        )
-
-        def function(points: Floats) -> Floats:
-            found = interpolate(points)
-            self.selection.scale.invert(found)
-            return found
-
-        return function, _rows(inner, shape)
+        values = values.reshape(*map(len, nodes), -1)
+        return Interpolator(nodes, values, self._field.levels, lookup.taps), _rows(inner, shape)
 
 
 def _rows(columns: Sequence[Floats], shape: tuple[int, ...]) -> Floats:

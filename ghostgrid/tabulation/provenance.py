@@ -142,15 +142,13 @@ def first_difference(stored: Any, wanted: Any, path: Sequence[str] = ()) -> str:
     """Words for the first place where two JSON values differ; else nothing."""
     if isinstance(stored, dict) and isinstance(wanted, dict):
         if list(stored) == list(wanted):
-            found = (first_difference(stored[key], wanted[key], (*path, key)) for key in stored)
+            found = (first_difference(stored[key], wanted[key], (*path, str(key))) for key in stored)
             return next(filter(None, found), "")
         stored, wanted = list(stored), list(wanted)
     if stored == wanted:
         return ""
     if isinstance(stored, list) and isinstance(wanted, list) and len(stored) == len(wanted) > 6:
-        return first_difference(
-            *({str(i): v for i, v in enumerate(items)} for items in (stored, wanted)), path
-        )
+        return first_difference(dict(enumerate(stored)), dict(enumerate(wanted)), path)
     return f"its {'.'.join(path)} is {reprlib.repr(stored)}, not {reprlib.repr(wanted)}"
 
 

@@ -1,23 +1,50 @@
 """The inverse of a tabulated cdf, or of the integral of a tabulated pdf."""
 
+import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from ghostgrid.arguments import Floats, as_count, as_floats, check_range
+from ghostgrid.arguments import Floats, Ints, as_count, as_floats, check_range
 from ghostgrid.errors import GhostgridError
 from ghostgrid.observables import ConditionalPDF
 from ghostgrid.tabulation.broadcasting import common_shape, is_lazy, numbered
+from ghostgrid.tabulation.interpolator import Nodes, resample
 from ghostgrid.tabulation.lookup import Lookup
 from ghostgrid.tabulation.pointwise import Pointwise
 from ghostgrid.tabulation.scales import Scale
+from ghostgrid.tabulation.selection import Selection
 
 MISSING_PROBABILITY = 1e-3  # the most that may lie beyond the ends of the axis
 _MISNORMALISED = 0.02
-_BLOCK_VALUES = 2**17
-_PROBIT = Scale("probit")
+_BLOCK = 2**15
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class _Cumulative(Selection):
+    """A stored pdf or cdf as the probit of a cdf from 0 to 1, or as NaN where it runs off its axis."""
+
+    density: Scale | None  # the scale of a pdf
+
+    def scaled(self, chunk: Floats, taps: int) -> Floats:
+        at = list(self.stored.coordinates.values())[-1]
+        x, first, back = np.unique(at, return_index=True, return_inverse=True)
+        cdf = chunk[..., first]
+        allowed = np.array(MISSING_PROBABILITY)
+        if self.density is not None:
+            pdf, levels = cdf, np.array([self.density.level])
+            middles = resample(self.density.forward(pdf), -1, Nodes(x), (x[:-1] + x[1:]) / 2, levels, 4)
+            self.density.invert(middles)
+            simpson = (pdf[..., :-1] + 4 * middles + pdf[..., 1:]) * (np.diff(x) / 6)
+            cdf = np.concatenate([np.zeros_like(pdf[..., :1]), simpson.cumsum(axis=-1)], axis=-1)
+            # A pdf that dies away at both ends is whole, and misses 1 only through its steps.
+            whole = pdf[..., :1] + pdf[..., -1:] < 1e-4 * pdf.max(axis=-1, keepdims=True)
+            allowed = np.where(whole, _MISNORMALISED, allowed)
+        held = cdf[..., -1:] - cdf[..., :1]
+        held[np.abs(held - 1) > allowed] = np.nan
+        return self.scale.forward((cdf - cdf[..., :1]) / held)[..., back]
 
 
 class Quantiles:
@@ -26,76 +53,61 @@ class Quantiles:
     def __init__(self, lookup: Lookup, key: str, names: Sequence[str]) -> None:
         stored = lookup.provenance.observables[key]
         if not isinstance(stored, ConditionalPDF) or len(np.unique(stored.at)) < 2:
-            raise GhostgridError(
-                f"Quantiles and draws need a ConditionalPDF at several points, not {stored!r}."
-            )
-        self._key, self._axis, self._is_cdf = key, stored.variable.name, stored.cumulative
+            raise GhostgridError(f"Quantiles and draws need a ConditionalPDF at several points: {stored!r}.")
+        self._key, self._axis, self._x = key, stored.variable.name, np.unique(stored.at)
         if self._axis in names:
             raise GhostgridError(f"{self._axis} is what {key!r} gives here: leave it out of the arguments.")
-        self._x = along = np.unique(stored.at)
-        if not self._is_cdf:  # Simpson's rule wants the middle of each step
-            along = np.interp(np.arange(2 * len(along) - 1) / 2, np.arange(len(along)), along)
-        self._curves = Pointwise(lookup, key, names, {self._axis: along})
-        for name in self._curves.whole.keys() - {self._axis}:
+        self._probit = Scale("probit", stored.floor / 30)
+
+        def cumulative(plain: Selection) -> Selection:
+            density = None if stored.cumulative else plain.scale
+            return _Cumulative(key, stored, plain.coordinates, self._probit, plain.redshift_kinks, density)
+
+        self._cdf = Pointwise(lookup, key, [*names, self._axis], cumulative)
+        for name in self._cdf.whole:
             raise GhostgridError(f"{key!r} depends on {name}: give a value or an array for it.")
-        self._block = max(1, _BLOCK_VALUES // len(along))
 
     def __call__(self, probability: Any, *arrays: Any) -> Floats:
         q = as_floats("q", probability)
         check_range("q", q, 0, 1)
-        given, own_shape = self._curves.checked(arrays)
+        given, own_shape = self._cdf.checked([*arrays, self._x[0]])
         shape = common_shape({"q": q, **given})
-        q, out = np.broadcast_to(q, shape).ravel(), np.empty(math.prod(shape))
-        if not out.size:
-            return out.reshape(shape)
-        one_curve = math.prod(own_shape) == 1
-        function, points = self._curves.bind(given, own_shape if one_curve else shape)
-        if one_curve:
-            cdf = self._cdf(function(points), given, shape, 0)
-        for start in range(0, len(out), block := _BLOCK_VALUES if one_curve else self._block):
-            rows = slice(start, start + block)
-            if not one_curve:
-                cdf = self._cdf(function(points[rows]), given, shape, start)
-            out[rows] = _invert(self._x, cdf, q[rows])
+        wanted, out = self._probit.forward(np.broadcast_to(q, shape).ravel()), np.empty(math.prod(shape))
+        if out.size and math.prod(own_shape) == 1:
+            one = {name: x.reshape(()) for name, x in given.items()}
+            cdf, points = self._cdf.bind(one | {self._axis: self._x}, self._x.shape)
+            curve = np.maximum.accumulate(cdf(points)[:, 0])
+            out[:] = np.interp(wanted, curve, self._x) if np.isfinite(curve).all() else np.nan
+        elif out.size:
+            cdf, points = self._cdf.bind(given, shape, passes=len(self._x).bit_length())
+            for rows in (slice(start, start + _BLOCK) for start in range(0, len(out), _BLOCK)):
+                out[rows] = _bisect(cdf, points[rows], self._x, wanted[rows])
+        for row in np.flatnonzero(np.isnan(out))[:1]:
+            del given[self._axis]
+            where = ", ".join(f"{n} = {np.broadcast_to(x, shape).flat[row]:g}" for n, x in given.items())
+            raise GhostgridError(
+                f"At or next to {where or 'the default parameters'}, the probability in {self._key!r} from "
+                f"{self._axis} = {self._x[0]:g} to {self._x[-1]:g} is not 1. Tabulate a wider or finer axis."
+            )
         return out.reshape(shape)[()]
 
-    def _cdf(self, curves: Floats, given: dict[str, Floats], shape: tuple[int, ...], start: int) -> Floats:
-        cdf, allowed = curves, np.full(len(curves), MISSING_PROBABILITY)
-        if not self._is_cdf:
-            cdf = np.zeros((len(curves), len(self._x)))
-            steps = (curves[:, :-1:2] + 4 * curves[:, 1::2] + curves[:, 2::2]) * (np.diff(self._x) / 6)
-            np.cumsum(steps, axis=1, out=cdf[:, 1:])
-            # A pdf that dies away at both ends is whole, and misses 1 only through interpolation.
-            allowed[curves[:, 0] + curves[:, -1] < 1e-4 * curves.max(axis=1)] = _MISNORMALISED
-        held = cdf[:, -1] - cdf[:, 0]
-        for row in np.flatnonzero(np.abs(held - 1) > allowed)[:1]:
-            where = "".join(
-                f", {n} = {np.broadcast_to(x, shape).flat[start + row]:g}" for n, x in given.items()
-            )
-            raise GhostgridError(
-                f"Between {self._axis} = {self._x[0]:g} and {self._x[-1]:g}, {self._key!r}{where} holds a "
-                f"probability of {held[row]:.4f}, not 1. Tabulate it on a wider or finer axis."
-            )
-        return cdf
 
+def _bisect(probit: Callable[[Floats], Floats], points: Floats, x: Floats, wanted: Floats) -> Floats:
+    """Where along their last column the points reach `wanted`.
 
-def _invert(x: Floats, cdf: Floats, q: Floats) -> Floats:
-    """Where each row of `cdf` (or its only row) reaches the fraction q of its rise.
-
-    Within a step the probit of the cdf is taken to be straight, which is exact for a Gaussian.
+    Within a step of `x` the probit is taken to be straight, which is exact for a Gaussian.
     """
-    flat = cdf.ravel()
-    first = np.arange(len(cdf)) * len(x)
-    least, most = flat[first], flat[first + len(x) - 1]
-    target = least + q * (most - least)
-    cell, span = first + np.zeros(len(q), int), len(x) - 1
+
+    def at(node: Ints) -> Floats:
+        points[:, -1] = x[node]
+        return probit(points)[:, 0]
+
+    cell, span = np.zeros(len(wanted), np.int64), len(x) - 1
     while span > 1:
-        cell += span // 2 * (flat[cell + span // 2] < target)
+        cell += span // 2 * (at(cell + span // 2) < wanted)
         span -= span // 2
-    low, high, wanted = (_PROBIT.forward(p / most) for p in (flat[cell], flat[cell + 1], target))
-    fraction = np.clip((wanted - low) / np.maximum(high - low, 1e-300), 0, 1)
-    cell -= first
-    return x[cell] + fraction * (x[cell + 1] - x[cell])
+    low, high = at(cell), at(cell + 1)
+    return x[cell] + np.diff(x)[cell] * np.clip((wanted - low) / np.maximum(high - low, 1e-200), 0, 1)
 
 
 def uniform_like(seed: int | None, arrays: Sequence[Any], size: int | None) -> Any:

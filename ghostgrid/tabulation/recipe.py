@@ -68,23 +68,21 @@ class Recipe:
         if stored is not None:
             return Header("table", as_json(stored.content | own))
         rest = {"chunks": self._chunks, "provenance": self.provenance.to_dict(), "versions": versions()}
-        return Header("table", as_json(own | rest))
+        kinks = getattr(getattr(self.subject, "chain", None), "redshift_kinks", ())
+        return Header("table", as_json(own | rest | {"redshift_kinks": sorted(kinks)}))
 
     def conflict(self, stored: Header) -> str:
         """Words for how a stored table differs from this one, apart from a Sobol design's length."""
         if stored.kind != "table":
             return f"it holds an {stored.kind}"
-        theirs = stored.content["provenance"]
-        ours = as_json(self.provenance.to_dict())
-        designs = [{**design, "n": None} for design in (stored.content["design"], self.design.to_dict())]
-        kinds = [design["kind"] for design in designs]
-        differences = [first_difference(*kinds, path=["design"]), first_difference(*designs, path=["design"])]
-        differences += [
-            first_difference(theirs[n], ours[n], [n]) for n in ("observables", "tolerance", "source")
-        ]
-        if any(differences):
-            return next(filter(None, differences))
-        recorded = Provenance.from_dict(theirs)
+        recorded = Provenance.from_dict(stored.content["provenance"])
+        theirs, ours = as_json(recorded.to_dict()), as_json(self.provenance.to_dict())
+        old, new = ({**design, "n": None} for design in (stored.content["design"], self.design.to_dict()))
+        pairs = [("design", old["kind"], new["kind"]), ("design", old, new)]
+        pairs += [(name, theirs[name], ours[name]) for name in ("observables", "tolerance", "source")]
+        for name, there, here in pairs:
+            if difference := first_difference(there, here, [name]):
+                return difference
         same_sets = np.array_equal(recorded.probe_points, self.provenance.probe_points)
         shared = min(len(recorded.probe_points), len(self.provenance.probe_points))
         if not np.allclose(recorded.probe_points[:shared], self.provenance.probe_points[:shared], 1e-12, 0):

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import multiprocessing
 import os
 import signal
 import threading
@@ -9,6 +10,8 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
+
+from numcodecs import blosc
 
 from ghostgrid.arguments import as_count
 from ghostgrid.errors import GhostgridError
@@ -77,7 +80,8 @@ class LocalRunner:
             self._busy = False
         except loky.BrokenProcessPool as error:
             raise GhostgridError(
-                f"A worker process died, perhaps for want of memory. {_RESUME} If it dies again, use fewer workers."
+                f"A worker process died, perhaps for want of memory. {_RESUME} "
+                "If it dies again, use fewer workers."
             ) from error
 
 
@@ -100,7 +104,7 @@ class ClusterRunner:
                 self._run(step, group, numbers, collect)
         except KilledWorker as error:
             raise GhostgridError(
-                f"One task was running on several workers when they died. Give them more memory or time. {_RESUME}"
+                f"Several workers died on one task. Give them more memory or time. {_RESUME}"
             ) from error
         except (CancelledError, ClosedClientError, OSError) as error:
             raise GhostgridError(f"The connection to the cluster was lost: {error}. {_RESUME}") from error
@@ -117,7 +121,7 @@ class ClusterRunner:
             # A task, unlike scattered data, is made again when the workers that held it die.
             self._packed = submit(bytes, pack(self._job))
         running = as_completed(loop=self._client.loop)
-        pending = set()
+        pending: set[Any] = set()
         sent, size, threads, counted = 0, 1, 1, -math.inf
         try:
             while sent < len(numbers) or pending:
@@ -169,6 +173,7 @@ def _adopt(packed: bytes, driver: int) -> None:
     global _adopted
     _adopted = packed
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the driver's to handle
+    _lock_blosc_anonymously()
 
     def end_with_driver() -> None:
         while os.getppid() == driver:
@@ -176,6 +181,15 @@ def _adopt(packed: bytes, driver: int) -> None:
         os._exit(1)
 
     threading.Thread(target=end_with_driver, daemon=True).start()
+
+
+def _lock_blosc_anonymously() -> None:
+    """numcodecs makes a lock on first use. Only under "fork" has it no name to leak if we are killed."""
+    if "fork" in multiprocessing.get_all_start_methods():
+        method = multiprocessing.get_start_method(allow_none=True)
+        multiprocessing.set_start_method("fork", force=True)
+        blosc.compress(b"any", b"zstd", 1)
+        multiprocessing.set_start_method(method, force=True)
 
 
 def _run_adopted(step: Step, group: Group, numbers: Sequence[int]) -> list[Outcome]:

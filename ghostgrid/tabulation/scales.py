@@ -14,10 +14,9 @@ _SATURATED = 8.5  # a probit beyond which a cdf rounds to 1
 
 @dataclasses.dataclass(frozen=True)
 class Scale:
-    """Values above `floor` are trusted. Those under `noise` say only that the truth is tiny."""
+    """Values under `noise` say only that the truth is tiny."""
 
     kind: Literal["plain", "log", "probit"]
-    floor: float = 0.0
     noise: float = 0.0
 
     def forward(self, values: Floats) -> Floats:
@@ -38,12 +37,10 @@ class Scale:
             values[zero] = 0.0
 
     @property
-    def level(self) -> tuple[float, float, float]:
+    def level(self) -> tuple[float, float]:
         """A row of the kernels' `levels`."""
-        if self.kind == "plain":
-            return -math.inf, -math.inf, False
-        trusted, noise = self.forward(np.array([self.floor, self.noise]))
-        return trusted, noise, self.kind == "probit"
+        noise = -math.inf if self.kind == "plain" else self.forward(np.array([self.noise]))[0]
+        return noise, self.kind == "probit"
 
 
 def smoother_in_log(values: Floats, nodes: list[Floats]) -> bool:

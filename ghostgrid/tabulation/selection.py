@@ -18,12 +18,13 @@ _SAME = 1e-12  # coordinates this close, relative to the largest, differ by roun
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Selection:
-    """`coordinates` has every coordinate of `stored`, within its range, in the order wanted for the result."""
+    """`coordinates` has every coordinate of `stored`, within its range, in the order of the result."""
 
     key: str
     stored: Observable
     coordinates: Mapping[str, Floats]
     scale: Scale
+    redshift_kinks: tuple[float, ...]
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -32,14 +33,15 @@ class Selection:
     @property
     def token(self) -> str:
         parts = [(name, values.tobytes()) for name, values in self.coordinates.items()]
-        return hashlib.sha256(repr((self.key, self.scale, parts)).encode()).hexdigest()
+        return hashlib.sha256(repr((type(self), self.key, self.scale, parts)).encode()).hexdigest()
+
+    def scaled(self, chunk: Floats, taps: int) -> Floats:
+        return self.scale.forward(chunk)
 
     def apply(self, chunk: Floats, rank: int, taps: int) -> Floats:
-        """A stored chunk, whose first `rank` axes are the design's, on its scale and at the new coordinates."""
+        """A chunk, whose first `rank` axes are the design's, on its scale and at the new coordinates."""
         stored = self.stored.coordinates
-        values = self.scale.forward(chunk).reshape(
-            chunk.shape[:rank] + tuple(x.size for x in stored.values())
-        )
+        values = self.scaled(chunk, taps).reshape(chunk.shape[:rank] + tuple(x.size for x in stored.values()))
         # Shrinking axes go first, so that nothing on the way is larger than both the chunk and the result.
         for name in sorted(stored, key=lambda name: self.coordinates[name].size / stored[name].size):
             axis, wanted = rank + list(stored).index(name), self.coordinates[name].ravel()
@@ -51,17 +53,18 @@ class Selection:
                 values = values.take(positions[nearest], axis)
             else:
                 levels = np.array([self.scale.level], float)
-                values = resample(
-                    values.take(positions, axis), axis, nodes_of(self.stored, name), wanted, levels, taps
-                )
+                values = resample(values.take(positions, axis), axis, self.nodes(name), wanted, levels, taps)
         return values.transpose(*range(rank), *(rank + list(stored).index(name) for name in self.coordinates))
 
-
-def nodes_of(observable: Observable, name: str) -> Nodes:
-    values = np.unique(observable.coordinates[name])
-    return Nodes(
-        values, is_geometric(values) or any(a.logarithmic for a in observable.axes if a.name == name)
-    )
+    def nodes(self, name: str) -> Nodes:
+        values = np.unique(self.stored.coordinates[name])
+        log = is_geometric(values) or any(a.logarithmic for a in self.stored.axes if a.name == name)
+        ends = [0]  # a kink is honoured if it is at a node, with enough for a cubic on each side
+        for kink in sorted(self.redshift_kinks) if name == "redshift" else ():
+            index = _matches(values, np.array([kink]))
+            if index is not None and ends[-1] + 3 <= index[0] < len(values) - 3:
+                ends.append(index[0])
+        return Nodes(values, log, tuple(values[ends[1:]]))
 
 
 def within(key: str, stored: Observable, name: str, values: Floats) -> Floats:

@@ -199,8 +199,8 @@ class Table(Source):
     def _allocate(self, columns: int) -> Floats:
         if 8 * self.design.size * columns > MAX_RESULT_BYTES:
             raise GhostgridError(
-                f"{self.design.size:,} sets of {columns:,} values exceed the limit of {MAX_RESULT_BYTES >> 30} GiB "
-                "for one array. Read the table in pieces through to_xarray()."
+                f"{self.design.size:,} sets of {columns:,} values exceed the limit of "
+                f"{MAX_RESULT_BYTES >> 30} GiB for one array. Read the table in pieces through to_xarray()."
             )
         return np.empty((self.design.size, columns))
 

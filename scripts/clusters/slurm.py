@@ -1,7 +1,8 @@
-"""Build a table through dask-jobqueue on a one-node SLURM, and cancel one of its two jobs midway.
+"""Build a table through dask-jobqueue on a one-node SLURM, and cancel its jobs midway.
 
     python -m scripts.clusters.slurm
 
+The first build loses both its jobs, and must stop. The second resumes, loses one, and must finish.
 Needs root, ghostgrid[cluster], and Debian's slurmctld, slurmd, slurm-client, munge and iproute2. The daemons
 run from a temporary folder, in a network namespace that has only the loopback, and end with the script.
 """
@@ -73,24 +74,30 @@ def slurm(folder: Path) -> Iterator[None]:
             time.sleep(0.5)
 
 
-def trial(folder: Path) -> None:
-    cancelled: list[str] = []
+def build(folder: Path, cancel_at: list[float]) -> None:
+    """Build on two jobs, and cancel one of them at each of these fractions of the way."""
 
-    def cancel_one_job(done: int, total: int) -> None:
-        if total // 3 <= done < total and not cancelled:
-            running = output("squeue", "--noheader", "--states=running", "--format=%i").split()
-            cancelled.append(running[0])
-            output("scancel", running[0])
-            print(f"Cancelled job {running[0]} of {running} with {done:,} of {total:,} sets done.")
+    def cancel(done: int, total: int) -> None:
+        if cancel_at and done >= cancel_at[0] * total:
+            job = output("squeue", "--noheader", "--states=running", "--format=%i").split()[0]
+            output("scancel", job)
+            cancel_at.pop(0)
+            print(f"Cancelled job {job} with {done:,} of {total:,} sets done.")
 
     settings = {"kind": "slurm", "jobs": 2, "cores": 1, "memory": "1500MB", "walltime": "00:10:00"}
-    settings |= {"interface": "lo", "log_directory": str(folder), "shared_temp_directory": str(folder)}
-    with connect(settings) as client:
+    with connect(settings | {"interface": "lo", "log_directory": str(folder)}) as client:
         client.wait_for_workers(2, timeout=120)
-        print(gg.tabulate(*request(SETS), folder / "trial.zarr", client, progress=cancel_one_job))
-        print(f"Workers left: {len(client.nthreads())}, over {client.scheduler.address.split(':')[0]}.")
-    if not cancelled:
-        raise SystemExit("FAILED: the build ended before a job could be cancelled.")
+        print(gg.tabulate(*request(SETS), folder / "trial.zarr", client, progress=cancel))
+
+
+def trial(folder: Path) -> None:
+    try:
+        build(folder, cancel_at=[0.15, 0.3])
+    except gg.GhostgridError as error:
+        print(error)
+    else:
+        raise SystemExit("FAILED: the build ended before both jobs could be cancelled.")
+    build(folder, cancel_at=[0.6])
     require_same_as_local(str(folder / "trial.zarr"), SETS)
 
 

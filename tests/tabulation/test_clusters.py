@@ -168,7 +168,8 @@ def test_queue_settings_reach_the_job_script(kind, line):
     cluster, jobs, options = queue_options(
         {"kind": kind, "jobs": 3, "cores": 4, "memory": "8GB", "queue": "short"}
     )
-    assert options.pop("security") is True and options.pop("scheduler_options")
+    assert options.pop("security") is True and options.pop("shared_temp_directory")
+    assert options.pop("scheduler_options")["dashboard_address"].startswith("127.0.0.1")
     script = cluster.job_cls("tcp://127.0.0.1:1", **options).job_script()
     assert jobs == 3 and line in script and "--nthreads 1" in script and "--nworkers 4" in script
 

@@ -9,7 +9,7 @@ import ghostgrid as gg
 from ghostgrid.cli.recipe import read_recipe
 from ghostgrid.tabulation import layout
 
-R = gg.LuminosityFunction("r", at=np.linspace(-23, -17, 13), z=[0, 0.1, 0.2, 0.3])
+R = gg.LuminosityFunction("r", at=np.linspace(-23, -17, 31), z=[0, 0.1, 0.2, 0.3])
 RADIO = gg.LuminosityFunction("radio", at=[21, 22, 23])
 GRID = gg.Grid({"sfr_offset": np.linspace(-0.1, 0.1, 5)})
 SFR = np.linspace(-4, 3, 141)
@@ -40,7 +40,7 @@ def table(model, tmp_path_factory):
 def test_every_kind_of_observable_matches_quadrature(model, table):
     exact = model.with_tolerance(1e-5).predict(OBSERVABLES, sfr_offset=[-0.03, 0.08])
     xr.testing.assert_allclose(table.predict(sfr_offset=[-0.03, 0.08]), exact, rtol=2e-3, atol=1e-9)
-    between = R.replace(at=[-21.2, -18.1], z=0.15)
+    between = R.replace(at=[-21.3, -18.1], z=0.15)
     xr.testing.assert_allclose(table.predict(between), model.predict(between), rtol=5e-3)
 
 
@@ -110,3 +110,14 @@ def test_the_standard_recipes_evaluate_at_the_ends_of_their_designs(file):
     recipe = read_recipe(file)
     evaluate = recipe.model.evaluator(recipe.observables, recipe.design.names)
     assert (evaluate([recipe.design.box.low, recipe.design.box.high]).max(axis=1) > 0).all()
+
+
+@pytest.mark.parametrize("cache", [2**16, 2**30])
+def test_no_cubic_straddles_a_kink_in_redshift(model, path, cache):
+    stored = gg.LuminosityFunction("radio", at=np.linspace(21, 26, 51), z=np.linspace(0.4, 1.1, 29))
+    table = gg.tabulate(model, stored, GRID, path, workers=1, chunk=1).with_cache(cache)
+    between = stored.replace(z=[0.49, 0.51, 0.99, 1.01])
+    exact = model.predict(between).values
+    pointwise = table.lookup("radio", redshift=between.z)
+    np.testing.assert_allclose(table.predict(between)[:, :25], exact[:, :25], rtol=1e-3)
+    np.testing.assert_allclose(pointwise, table.predict(between), rtol=1e-6, atol=1e-12)

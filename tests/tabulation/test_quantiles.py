@@ -59,7 +59,7 @@ def test_a_seed_gives_the_same_draws_for_any_chunks(table):
 def test_a_pdf_that_runs_off_its_axis_is_not_silently_cut(path):
     short = PDF.replace(at=AT[:80])
     table = gg.tabulate(lambda t: function(t)[KEYS[0]][..., :80], short, gg.Grid({"width": [0.4, 0.5]}), path)
-    with pytest.raises(gg.GhostgridError, match="log_mhalo = 12.5 holds a probability of 0.*wider"):
+    with pytest.raises(gg.GhostgridError, match="log_mhalo = 12.5, the probability.*wider"):
         table.draw(KEYS[0], width=0.4, log_mhalo=[12.5, 11])
     with pytest.raises(gg.GhostgridError, match="depends on log_mhalo"):
         table.draw(KEYS[0], width=0.4)

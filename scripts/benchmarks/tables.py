@@ -1,0 +1,217 @@
+"""Lookup against interpn and scipy, its accuracy, and the cost of a build. Needs `pip install interpn`.
+
+The rows on workers use the wall clock, and need two idle cores.
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import interpn
+import numpy as np
+from scipy.interpolate import NdBSpline, RegularGridInterpolator, make_interp_spline
+
+import ghostgrid as gg
+from ghostgrid.cli.recipe import read_recipe
+from ghostgrid.tabulation.box import Box
+from scripts.benchmarks.harness import REFERENCE, Row, best_time, load_box
+
+POINTS = 1_000_000
+PEER_POINTS = 50_000  # the peers' time is in proportion, and would run to minutes
+X = np.linspace(0, 1, 44)
+WIDE = {
+    "r": gg.LuminosityFunction("r", at=np.linspace(-23.5, -15, 18)),
+    "g": gg.LuminosityFunction("g", at=np.linspace(-22.5, -15, 16)),
+    "radio": gg.LuminosityFunction("radio", at=np.linspace(20, 23.6, 10)),
+}
+
+
+def measure() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as scratch:
+        for part in (accuracy, standard_tables, lookups, draws, builds, memory, cluster):
+            yield from part(Path(scratch))
+
+
+def wide_model() -> tuple[gg.Model, Box]:
+    box = Box(load_box("wide_box"))
+    halos = gg.TabulatedHalos.from_file(REFERENCE / "halo_mass_function.csv")
+    centre = dict(zip(box.names, box.from_unit(np.full(len(box.names), 0.5)), strict=True))
+    return gg.Model.from_preset("bull2017").replace(halos=halos).with_params(**centre), box
+
+
+def accuracy(folder: Path) -> Iterator[Row]:
+    model, box = wide_model()
+    ranges = {name: box.ranges[name] for name in ("smhm_norm", "sfr_alpha", "sfr_sigma")}
+    grid = gg.Grid(
+        {n: (np.geomspace if r.log else np.linspace)(r.low, r.high, 17) for n, r in ranges.items()}
+    )
+    table = gg.tabulate(model, WIDE, grid, folder / "wide.zarr")
+    points = grid.box.random(2000, seed=0)
+    exact = model.with_tolerance(1e-6).evaluator(WIDE, grid.names)(points)
+    for method in ("cubic", "linear"):
+        evaluate = table.with_interpolation(method).evaluator()
+        error = np.percentile(np.abs(evaluate(points) / exact - 1), 99)
+        target = ("under 0.01%", bool(error < 1e-4)) if method == "cubic" else ()
+        yield Row(f"wide box on 17^3, {method}: 99th-percentile error", f"{100 * error:.2g}%", *target)
+        each = best_time(partial(evaluate, grid.box.random(POINTS, seed=1)), 3) / POINTS
+        logs = np.log(table.values()).reshape(*grid.shape, -1)
+        peer = RegularGridInterpolator(list(grid.axes.values()), logs, method=method)
+        theirs = best_time(partial(peer, grid.box.random(PEER_POINTS, seed=1)), 3) / PEER_POINTS
+        yield _ratio("the same table, 44 values", each, "scipy", theirs, 3)
+
+
+def standard_tables(folder: Path) -> Iterator[Row]:
+    """Errors above the floor, at random parameters and halfway between the nodes of every other axis."""
+    for file in sorted(Path(__file__).parents[2].glob("tables/*.toml")):
+        recipe = read_recipe(file)
+        path = folder / f"{file.stem}.zarr"
+        seconds, _ = _seconds(
+            partial(gg.tabulate, recipe.model, recipe.observables, recipe.design, path, workers=1)
+        )
+        table, errors = gg.open(path), []
+        points = table.box.random(8, seed=0)
+        for between in map(_halfway, recipe.observables.values()):
+            exact = recipe.model.with_tolerance(1e-4).evaluator(between, table.design.names)(points)
+            valid = exact > between.floor
+            errors.append(np.abs(table.evaluator(between)(points)[valid] / exact[valid] - 1))
+        median, high = 100 * np.percentile(np.concatenate(errors), [50, 95])
+        size = f"{table.info()['bytes'] / 1e6:.1f} MB in {seconds:.0f} s"
+        yield Row(f"{file.name}: median and 95th-percentile error", f"{median:.2g}%, {high:.2g}%; {size}")
+
+
+def _halfway(observable: gg.Observable) -> gg.Observable:
+    if isinstance(observable, gg.JointLuminosityFunction):
+        return gg.JointLuminosityFunction(_halfway(observable.first), _halfway(observable.second))
+    axes = {
+        name: getattr(observable, name, None) for name in ("at", "z", "log_mhalo", "log_mstar", "log_sfr")
+    }
+    arrays = {name: x for name, x in axes.items() if isinstance(x, np.ndarray) and x.ndim}
+    return observable.replace(**{name: (x[1:] + x[:-1]) / 2 for name, x in arrays.items()})
+
+
+def smooth(theta: np.ndarray) -> dict[str, np.ndarray]:
+    wave = np.sin(theta.sum(axis=1))
+    return {"curve": np.exp(-5 * X * wave[:, None]), "scalar": np.exp(3 * wave)}
+
+
+def lookups(folder: Path) -> Iterator[Row]:
+    """Ours checks bounds and takes the exponential. The peers are given logarithms, and do neither."""
+    for d, length in ((3, 17), (5, 9)):
+        nodes = np.linspace(0, 1, length)
+        grid = gg.Grid({f"p{i}": nodes for i in range(d)})
+        table = gg.tabulate(
+            smooth, [gg.Output("curve", at={"x": X}), gg.Output("scalar")], grid, folder / f"{d}.zarr"
+        )
+        points = grid.box.random(POINTS, seed=0)
+        for method in ("linear", "cubic"):
+            yield from _against_peers(table.with_interpolation(method, logarithm=True), nodes, points)
+
+
+def _against_peers(table: gg.Table, nodes: np.ndarray, points: np.ndarray) -> Iterator[Row]:
+    shape, name = table.design.shape, f"{points.shape[1]}-D {table.method}"
+    kind = interpn.MulticubicRegular if table.method == "cubic" else interpn.MultilinearRegular
+    corner, steps = np.zeros(len(shape)), np.full(len(shape), nodes[1])
+    *by_column, scalar = (kind.new(list(shape), corner, steps, x.copy()) for x in np.log(table.values()).T)
+    scipy = _scipy(nodes, np.log(table.values("curve")).reshape(*shape, -1), table.method)
+    columns = list(points.T.copy())
+    some = [column[:PEER_POINTS] for column in columns]
+    peers = {
+        "interpn": best_time(lambda: [peer.eval(some) for peer in by_column], 1) / PEER_POINTS,
+        "scipy": best_time(lambda: scipy(points[:PEER_POINTS]), 3) / PEER_POINTS,
+    }
+    curve, best = table.evaluator("curve"), min(peers, key=peers.__getitem__)
+    each = best_time(lambda: curve(points), 3) / POINTS
+    yield _ratio(f"{name}, 44 values", each, best, peers[best], 3)
+    evaluate = table.evaluator("scalar")
+    each, theirs = (best_time(f) / POINTS for f in (lambda: evaluate(points), lambda: scalar.eval(columns)))
+    yield _ratio(f"{name}, one value", each, "interpn", theirs, 1)
+    once = best_time(lambda: curve(points[0]))
+    yield _ratio(
+        f"{name}, one call", once, "scipy", best_time(lambda: scipy(points[0])), 5 * (len(shape) == 3)
+    )
+
+
+def _scipy(nodes: np.ndarray, values: np.ndarray, method: str) -> Callable[[np.ndarray], np.ndarray]:
+    d = values.ndim - 1
+    if method == "linear" or d == 3:
+        return RegularGridInterpolator([nodes] * d, values, method=method)
+    # The spline that RegularGridInterpolator would evaluate, without its very slow solve in five dimensions.
+    for axis in range(d):
+        spline = make_interp_spline(nodes, values, axis=axis)
+        values = np.moveaxis(spline.c, 0, axis)
+    return NdBSpline((spline.t,) * d, np.ascontiguousarray(values), 3)
+
+
+def _ratio(name: str, ours: float, peer: str, theirs: float, wanted: float) -> Row:
+    measured = f"{ours * 1e9:,.3g} ns" if ours < 1e-6 else f"{ours * 1e6:.2g} us"
+    target = (f"{wanted}x", theirs / ours >= wanted) if wanted else ()
+    return Row(name, f"{measured}, {theirs / ours:.2f}x {peer}", *target)
+
+
+def draws(folder: Path) -> Iterator[Row]:
+    cdf = gg.ConditionalPDF(
+        "log_mstar", at=np.linspace(6, 14, 161), log_mhalo=np.linspace(11.5, 14, 26), cumulative=True
+    )
+    grid = gg.Grid({"smhm_sigma": np.linspace(0.15, 0.3, 5)})
+    table = gg.tabulate(gg.Model.from_preset("literature"), {"cdf": cdf}, grid, folder / "cdf.zarr")
+    halos = np.random.default_rng(0).uniform(11.5, 14, 200_000)
+    each = best_time(lambda: table.draw("cdf", log_mhalo=halos, smhm_sigma=0.2), 3) / len(halos)
+    yield Row("a draw from a cdf of 161 points, each with its own halo", f"{each * 1e9:.0f} ns")
+
+
+def builds(folder: Path) -> Iterator[Row]:
+    model, box = wide_model()
+    design = gg.Sobol(box, 2**17)
+    evaluate, points = model.evaluator(WIDE, box.names), design.points()
+    evaluate(points[:2048])
+    bare, _ = _seconds(lambda: evaluate(points))
+    one, wall_one = _seconds(lambda: gg.tabulate(model, WIDE, design, folder / "one.zarr", workers=1))
+    _, wall_two = _seconds(lambda: gg.tabulate(model, WIDE, design, folder / "two.zarr", workers=2))
+    name = f"a build of {design.size:,} sets ({one:.0f} s) over bare evaluation"
+    yield Row(name, f"{one / bare:.2f}x", "at most 1.15x", one / bare <= 1.15)
+    gain = wall_one / wall_two
+    yield Row("the same on 2 local workers, start included", f"{gain:.2f}x faster", "1.7x", gain >= 1.7)
+
+
+def _seconds(function: Callable[[], object]) -> tuple[float, float]:
+    cpu, wall = time.process_time(), time.perf_counter()
+    function()
+    return time.process_time() - cpu, time.perf_counter() - wall
+
+
+TEN_MILLION = """
+import sys, ghostgrid as gg
+design = gg.Sobol({name: (0, 1) for name in "abcde"}, 10**7)
+gg.tabulate(lambda theta: theta**2, gg.Output("y", at={"x": range(5)}), design, sys.argv[1], workers=1)
+print(next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")))
+"""
+
+
+def memory(folder: Path) -> Iterator[Row]:
+    peak = int(subprocess.check_output([sys.executable, "-c", TEN_MILLION, folder / "many.zarr"])) / 1024
+    yield Row(
+        "peak memory of a driver that builds 1e7 sets itself", f"{peak:.0f} MB", "under 500 MB", peak < 500
+    )
+
+
+def cluster(folder: Path) -> Iterator[Row]:
+    """The scheduler runs in the driver's process, so this process's CPU time is all the serial work."""
+    from distributed import Client
+
+    from ghostgrid.tabulation import runners
+    from tests.tabulation.toys import local_cluster
+
+    design = gg.Sobol({"a": (0, 1)}, 2000)
+    seconds, runners.TASK_SECONDS = runners.TASK_SECONDS, 0.0  # one chunk in each task
+    try:
+        with local_cluster(1) as workers, Client(workers) as client:
+            build = partial(gg.tabulate, np.square, gg.Output("y"), client=client, chunk=1)
+            build(gg.Sobol({"a": (0, 1)}, 8), folder / "warm.zarr")
+            each = _seconds(lambda: build(design, folder / "tasks.zarr"))[0] / design.size
+    finally:
+        runners.TASK_SECONDS = seconds
+    yield Row("driver and scheduler, for each task", f"{each * 1e3:.1f} ms")
