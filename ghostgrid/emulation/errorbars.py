@@ -17,6 +17,8 @@ LEVELS = (0.68, 0.95)
 FEWEST_CHECKS = 8  # a bin with fewer held-out values above its floor has no error bar
 
 _SHRINKAGE = 10.0  # in points, so that few points give a flat trend
+_LEAST_SPREAD = 0.05  # a feature that hardly varied, as on a grid's planes, gets no steep trend
+_STEEPEST = 4.0  # in the doubt, which has no limit
 _ROUNDING = 1e-12
 
 
@@ -76,9 +78,9 @@ def _features(level: Floats, doubts: Floats, span: Floats) -> Floats:
 
 
 def _trend(features: Floats, log_sizes: Floats) -> Floats:
-    centre, spread = features[:, 1:].mean(axis=0), features[:, 1:].std(axis=0) + 1e-3
+    centre, spread = features[:, 1:].mean(axis=0), features[:, 1:].std(axis=0) + _LEAST_SPREAD
     standard = (features[:, 1:] - centre) / spread
     moments = standard.T @ standard + _SHRINKAGE * np.eye(len(centre))
     slopes = np.linalg.solve(moments, standard.T @ log_sizes) / spread
-    slopes[-1] = max(slopes[-1], 0.0)  # more doubt never narrows an interval
+    slopes[-1] = np.clip(slopes[-1], 0.0, _STEEPEST)  # more doubt never narrows an interval
     return np.concatenate([[log_sizes.mean() - slopes @ centre], slopes])

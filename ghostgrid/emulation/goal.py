@@ -62,6 +62,7 @@ def train(
         box: The range of each parameter, as for `Sobol`.
         path: Where to keep the table, so that a later call starts from it. By default it is discarded.
     """
+    from ghostgrid.emulation.fitting.folds import ONE_FOLD_FROM
     from ghostgrid.emulation.training import MAX_POINTS, MAX_VALUES, check_size
     from ghostgrid.tabulation.build import tabulate
 
@@ -101,6 +102,8 @@ def train(
                 left, took = start + budget - time.monotonic(), time.monotonic() - began
                 # The last round takes what time is left. One that is hardly larger would gain nothing.
                 growth = min(_GROWTH[method], (max(left, 0) / took) ** (1 / _COST_POWER[method]))
+                if method == "pca" and 2 * ONE_FOLD_FROM * errors.attrs["exact_seconds"] < left:
+                    growth = max(growth, ONE_FOLD_FROM / points)  # fewer would be fitted eleven times over
                 if growth < 1.3:
                     break
                 points = min(most, round(points * growth))

@@ -18,6 +18,7 @@ from ghostgrid.errors import GhostgridError
 from ghostgrid.tabulation.box import Box
 from ghostgrid.tabulation.subject import Subject
 
+_JUDGES = 500  # samples at which the gain is measured
 _OUTER = 1.4  # the outer radius, in units of the inner
 _THINNEST = 1e-4  # of the samples in any direction, as a share of half the box
 
@@ -50,20 +51,26 @@ def refine(
     given = _checked(emulator, samples)
     function = exact_functions(emulator.provenance, model)[1]
     frame, radii = _ellipsoid(given, box)
-    points = _around(given, frame, radii, box, n, np.random.default_rng(seed))
+    random = np.random.default_rng(seed)
+    points = _around(given, frame, radii, box, n, random)
     exact, _ = exact_values(function, points, box.names, part(progress, 0.0, 0.3))
     # With few points a Gaussian process stays the better choice.
     method = method if n <= 1024 else "pca"
-    local, checks, _ = fit_surface(points, exact, frame, warp, method, False, seed, part(progress, 0.3, 1.0))
+    local, _, _ = fit_surface(points, exact, frame, warp, method, False, seed, part(progress, 0.3, 1.0))
+    surface = Refined(emulator.surface, local, radii)
 
-    before = Checks.of(points, emulator.surface(points), exact, warp, None).percentile(95)
-    if checks.percentile(95) >= before:
+    # The training points were moved off the samples, so these are fresh.
+    judges = random.permutation(given)[: min(_JUDGES, n // 4)]
+    exact, _ = exact_values(function, judges, box.names, part(None))
+    before, after = (
+        Checks.of(judges, s(judges), exact, warp, None).percentile(95) for s in (surface.wide, surface)
+    )
+    if after >= before:
         raise GoalNotMet(
-            f"Around these samples the 95th-percentile error is already {percent(before)}, and {n:,} new "
-            f"points reached {percent(checks.percentile(95))}. Keep the emulator, or raise n.",
+            f"At these samples the 95th-percentile error is already {percent(before)}, and {n:,} new points "
+            f"reached {percent(after)}. Keep the emulator, or raise n.",
             emulator,
         )
-    surface = Refined(emulator.surface, local, radii)
     training = dataclasses.replace(emulator.training, points=emulator.training.points + n)
     return Emulator(surface, _rechecked(emulator, surface, function), box, emulator.provenance, training)
 

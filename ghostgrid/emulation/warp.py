@@ -22,12 +22,12 @@ SMALLEST_FLOOR = 1e-200
 
 def floor_and_scale(observable: Observable, values: Floats) -> tuple[float, float]:
     """One or the other: a scale if there are negative values, and otherwise a floor."""
+    values = values[~np.isnan(values)]
+    if values.min() < -observable.floor:
+        return 0.0, float(values.std()) or float(-values.min())
     if observable.floor:
         # Well above quadrature's own floor, and below what surveys reach: 1e-7 Mpc^-3, 0.01 deg^-2.
         return float(f"{observable.floor * (10 if isinstance(observable, NumberCounts) else 100):g}"), 0.0
-    values = values[~np.isnan(values)]
-    if values.min() < 0:
-        return 0.0, float(values.std()) or float(-values.min())
     # Zeros among counted objects mean that the smallest other value is about one object.
     resolution = values[values > 0].min() if values.min() == 0 < values.max() else 0.0
     return float(max(values.max() / _DYNAMIC_RANGE, resolution, SMALLEST_FLOOR)), 0.0

@@ -1,5 +1,7 @@
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -57,3 +59,16 @@ def test_never_overwrites(polynomial, toy_table):
         polynomial.save(toy_table.path)
     with pytest.raises(gg.GhostgridError, match="table"):
         gg.Emulator.load(toy_table.path)
+
+
+@pytest.mark.parametrize("kind", ["network", "process", "refined"])
+def test_stores_written_by_the_first_release_still_give_their_values(kind, tmp_path):
+    """format1.zip must never be written again: it stands for the emulators that users have saved."""
+    shutil.unpack_archive(Path(__file__).with_name("format1.zip"), tmp_path)
+    emulator = gg.open(tmp_path / kind)
+    with np.load(tmp_path / f"{kind}.npz") as then:
+        np.testing.assert_allclose(emulator.evaluator()(then["points"]), then["values"], 1e-6, 1e-15)
+        _, high = emulator.interval(
+            level=0.95, **dict(zip(emulator.box.names, then["points"].T, strict=True))
+        )
+        np.testing.assert_allclose(np.hstack(list(high.values())), then["high"], 1e-4)

@@ -8,7 +8,7 @@ from ghostgrid.arguments import Floats, Ints
 from ghostgrid.emulation.regressors import Regressor
 
 MAX_CHECKED = 2000  # points
-_ONE_FOLD_FROM = 2048  # points; fewer are too precious to set any aside for good
+ONE_FOLD_FROM = 2048  # points; fewer are too precious to set any aside for good
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Folds:
 
     @classmethod
     def at_random(cls, points: int) -> "Folds":
-        if points >= _ONE_FOLD_FROM:
+        if points >= ONE_FOLD_FROM:
             return cls(points, [np.arange(min(MAX_CHECKED, points // 6))])
         return cls(points, np.array_split(np.arange(min(MAX_CHECKED, points)), 10))
 

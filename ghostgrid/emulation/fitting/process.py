@@ -15,7 +15,7 @@ from ghostgrid.emulation.fitting.missing import patterns
 from ghostgrid.emulation.progress import Progress
 from ghostgrid.emulation.regressors.process import Process, covariance
 
-_TARGETS_PER_GROUP = 4
+_TARGETS_PER_GROUP = 6
 _MAX_CLUSTERS = 24
 _KERNEL_POINTS = 768  # length scales are fitted to at most this many
 _FEWEST_SPARE = 256  # with so many points beyond those, one fit serves to check them all
