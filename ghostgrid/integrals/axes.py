@@ -10,8 +10,10 @@ from ghostgrid.physics.domain import POPULATIONS
 from ghostgrid.quadrature.targets import Targets
 
 
-def targets_of(curve: Curve, rare_when_low: bool = False, volume: float = 1.0) -> tuple[Targets, Floats]:
-    """The targets, and the factors that turn their results into the curve's units, but for a `volume`."""
+def targets_of(
+    curve: Curve, rare_when_low: bool = False, floor_factor: float = 1.0
+) -> tuple[Targets, Floats]:
+    """The targets, and the factors that turn their results into the curve's units."""
     transform = np.log10 if curve.variable.logarithmic else np.array
     if curve.bins is not None:
         low, high = transform(curve.bins[:, 0]), transform(curve.bins[:, 1])
@@ -23,7 +25,7 @@ def targets_of(curve: Curve, rare_when_low: bool = False, volume: float = 1.0) -
             low, high = (-np.inf * scale, high) if rare_when_low else (low, np.inf * scale)
         elif curve.variable.logarithmic:
             scale = 1 / (math.log(10) * curve.at)
-    return Targets(low, high, curve.floor / (scale * volume)), scale
+    return Targets(low, high, curve.floor * floor_factor / scale), scale
 
 
 def populations_of(name: str) -> frozenset[str]:

@@ -84,7 +84,7 @@ class Cases:
         """The distribution that a slot's relation returns, given whichever of these it depends on."""
         relation = self.component(slot, owner)
         arguments = {
-            name: given[name] if name in given else self._epoch(name, owner)
+            name: given[name] if name in given else self.epoch(name, owner)
             for name in parents(type(relation))
         }
         result = relation.distribution(**arguments)
@@ -108,13 +108,12 @@ class Cases:
         ]
         return ", ".join(values) or "this model's parameters"
 
-    def _epoch(self, name: str, owner: Ints) -> Array:
+    def epoch(self, name: str, owner: Ints) -> Array:
+        """The redshift `z`, the `age` of the universe, or the `log_distance` (luminosity, Mpc) of each node."""
         if name not in self.settings:
-            self.settings["age"] = age = self.component("cosmology", np.arange(len(self))).age(
-                self.settings["z"]
-            )
-            if np.ndim(age) == 0:
-                self.settings["age"] = float(age)
+            cosmology, z = self.component("cosmology", np.arange(self.count)), self.settings["z"]
+            value = cosmology.age(z) if name == "age" else np.log10((1 + z) * cosmology.comoving_distance(z))
+            self.settings[name] = value if np.ndim(value) else float(value)
         return self.setting(name, owner)
 
 

@@ -1,8 +1,5 @@
 """The pdf or cdf of one link of the chain."""
 
-import contextlib
-import math
-
 import numpy as np
 
 from ghostgrid.arguments import Floats, Ints
@@ -12,12 +9,11 @@ from ghostgrid.integrals.cases import Cases
 from ghostgrid.integrals.galaxies import Points, population_shares
 from ghostgrid.integrals.halo_sum import filled
 from ghostgrid.integrals.latent import over_latent
-from ghostgrid.integrals.methods.base import Unsuitable
-from ghostgrid.integrals.methods.folded import fold_at
+from ghostgrid.integrals.stellar_mass import StellarMassFunction
 from ghostgrid.integrals.tracers import Tracer
-from ghostgrid.observables import ConditionalPDF
+from ghostgrid.observables import ConditionalPDF, MassFunction, MassSFRPlane
 from ghostgrid.physics.chain import Chain, parents
-from ghostgrid.physics.distributions import Array, Delta, Distribution, Normal
+from ghostgrid.physics.distributions import Array, Delta, Distribution
 
 _BLOCK = 2**17  # array elements
 
@@ -34,7 +30,7 @@ class Conditional:
         self._populations = sorted(populations_of(observable.population))
         self._tracer = None
         if len(names) == 2:
-            self._tracer = tracer = Tracer.of(chain, observable.quantity, observable.dust)
+            self._tracer = tracer = Tracer.of(chain, observable.quantity, observable.z, observable.dust)
             self._populations = sorted(tracer.populations.intersection(self._populations))
             if not self._populations:
                 raise GhostgridError(
@@ -45,7 +41,7 @@ class Conditional:
                 self._populations = self._populations[:1]
 
     def __call__(self, cases: Cases) -> Floats:
-        count = math.prod(np.shape(next(iter(self._given.values()))))
+        count = len(next(iter(self._given.values())))
         given = {name: np.tile(values, len(cases)) for name, values in self._given.items()}
         rows = cases.select(np.arange(len(cases)).repeat(count), **given)
         blocks = rows.blocks(max(1, _BLOCK // len(self._observable.at)))
@@ -80,12 +76,10 @@ class Conditional:
         log_mstar, log_sfr = (filled(cases.setting(name, owner), owner.shape) for name in self._given)
         points = Points(cases, owner, log_mstar, log_sfr, np.full(len(owner), population == "passive"))
         distribution = tracer.distribution(points)
-        if distribution is None:
-            with contextlib.suppress(Unsuitable):
-                distribution = Normal(*fold_at(tracer, points))
         if distribution is not None:
             return self._evaluate(distribution, owner)
         return over_latent(
+            str(tracer.latent),
             lambda nodes: self._leaf(tracer, nodes, population),
             cases,
             self._tolerance,
@@ -100,3 +94,22 @@ class Conditional:
             )
         values = (distribution.cdf if observable.cumulative else distribution.pdf)(observable.at[:, None])
         return filled(np.where(values >= 0, values, np.nan), (len(observable.at), len(owner))).T
+
+
+class MassSFR:
+    """The stellar mass function times the pdf of SFR."""
+
+    def __init__(self, chain: Chain, plane: MassSFRPlane, tolerance: float):
+        options = {"z": plane.z, "population": plane.population}
+        self._masses = StellarMassFunction(
+            MassFunction(at=plane.log_mstar, **options), tolerance, plane.floor / 100
+        )
+        self._rates = Conditional(
+            chain,
+            ConditionalPDF("log_sfr", at=plane.log_sfr, log_mstar=plane.log_mstar, **options),
+            tolerance,
+        )
+
+    def __call__(self, cases: Cases) -> Floats:
+        masses = self._masses(cases)
+        return (masses[..., None] * self._rates(cases).reshape(*masses.shape, -1)).reshape(cases.count, -1)

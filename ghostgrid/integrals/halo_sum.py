@@ -9,11 +9,9 @@ import numpy as np
 from ghostgrid.arguments import Floats, Ints
 from ghostgrid.errors import GhostgridError
 from ghostgrid.integrals.cases import Cases
-from ghostgrid.physics.cosmology import Cosmology
+from ghostgrid.physics.census import Census, Weighting
 from ghostgrid.physics.distributions import Delta, Normal
 from ghostgrid.physics.domain import LOG_MSTAR_RANGE
-from ghostgrid.physics.halos import Halos
-from ghostgrid.physics.relations.base import exp10
 from ghostgrid.quadrature.gaussians import largest_jumps, mixture_density
 from ghostgrid.quadrature.lattice import COS, FREQUENCY, SIN, Effort, lattice_sums
 from ghostgrid.quadrature.nodes import place_nodes, smoothing_filters
@@ -22,20 +20,19 @@ _PILOT = 19
 _SHARPNESS = 5.0  # per dex, of the halo mass function and of changes in the scatter
 _GRADES_PER_DOUBLING = 3  # node counts come in grades, so that their halo densities can be kept
 _FINEST_GRADE = 37
-_FLOOR = 1e-10
-_NO_HALOS = -25.0  # log10 per Mpc^3 and dex
+_NO_HALOS = 1e-25  # per Mpc^3 and dex
 
 
 class HaloSum:
     """Galaxies per Mpc^3 and dex of stellar mass, for each of the `cases`.
 
     `retries` says how often each case's nodes have proved too few. After `density`, `error` holds
-    each case's worst relative error.
+    each case's worst relative error where the density is above `floor`.
     """
 
-    def __init__(self, cases: Cases, effort: Effort, retries: Ints):
-        self._cases = cases
-        tables = self._tables(effort, retries)
+    def __init__(self, cases: Cases, effort: Effort, retries: Ints, weighting: Weighting, floor: float):
+        self._cases, self._floor = cases, 0.1 * floor
+        tables = self._tables(effort, retries, weighting)
         counts = [table.shape[1] for table in tables]
         nodes = tables[0] if len(tables) == 1 else np.concatenate(tables, axis=1)
         self._log_mhalo, self._weight = nodes[0], nodes[1]
@@ -52,7 +49,7 @@ class HaloSum:
             filled(field, self._weight.shape) for field in (self._distribution.mean, self._distribution.sigma)
         )
         density, self.error = mixture_density(
-            log_mstar, starts, mean, sigma, self._weight, self._starts, _FLOOR, COS, SIN
+            log_mstar, starts, mean, sigma, self._weight, self._starts, self._floor, COS, SIN
         )
         return density
 
@@ -68,13 +65,13 @@ class HaloSum:
                 points = slice(start, min(start + block, starts[case + 1]))
                 total, alias = lattice_sums(weight * pdf(log_mstar[points, None]), np.array([0, len(weight)]))
                 density[points] = total[0]
-                self.error[case] = max(self.error[case], (alias / (total + _FLOOR)).max())
+                self.error[case] = max(self.error[case], (alias / (total + self._floor)).max())
         return density
 
-    def _tables(self, effort: Effort, retries: Ints) -> list[Floats]:
+    def _tables(self, effort: Effort, retries: Ints, weighting: Weighting) -> list[Floats]:
         """Enough nodes that the median stellar mass moves less than its scatter from one to the next."""
         cases = self._cases
-        owner, log_mhalo = _pilot(cases.count, *cases.chain.halos.log_mhalo_range)
+        owner, log_mhalo = _pilot(cases.count, *weighting.log_mhalo_range(cases.chain.halos))
         distribution = cases.distribution("smhm", owner, {"log_mhalo": log_mhalo})
         if type(distribution) is Delta:
             raise GhostgridError(
@@ -100,17 +97,18 @@ class HaloSum:
                 strict=True,
             )
         )
-        if cases.varies("halos") or cases.varies("cosmology"):
-            return [
-                _halo_nodes(
-                    cases.component("halos", case), cases.component("cosmology", case), *key, effort.smoothing
-                )
-                for case, key in enumerate(keys)
+        slots = weighting.slots
+        if any(map(cases.varies, slots)):
+            censuses = [
+                Census(weighting, **{slot: cases.component(slot, i) for slot in slots})
+                for i in range(cases.count)
             ]
-        tables = {
-            key: _halo_nodes(cases.chain.halos, cases.chain.cosmology, *key, effort.smoothing)
-            for key in set(keys)
-        }
+            return [
+                _halo_nodes(census, *key, effort.smoothing)
+                for census, key in zip(censuses, keys, strict=True)
+            ]
+        census = Census(weighting, **{slot: getattr(cases.chain, slot) for slot in slots})
+        tables = {key: _halo_nodes(census, *key, effort.smoothing) for key in set(keys)}
         return [tables[key] for key in keys]
 
 
@@ -134,18 +132,16 @@ def _pilot(count: int, low: float, high: float) -> tuple[Ints, Floats]:
 
 
 @functools.lru_cache(maxsize=2048)
-def _halo_nodes(
-    halos: Halos, cosmology: Cosmology, z: float, grade: float, skipped: int, smoothing: float
-) -> Floats:
+def _halo_nodes(census: Census, z: float, grade: float, skipped: int, smoothing: float) -> Floats:
     """Rows of log halo mass, and of the halos per Mpc^3 that each node stands for."""
-    log_mhalo, width = _grid(halos.log_mhalo_range, grade, skipped, smoothing)
-    log_density = halos.log_density(log_mhalo, z, cosmology)
-    if not np.all(log_density < np.inf):
-        raise GhostgridError(f"The halo mass function, {type(halos).__name__}, is not finite at z = {z:g}.")
-    # The limit keeps slow denormal numbers out of the sums.
-    number = width * exp10(np.maximum(log_density, -60.0))
-    count = max(np.flatnonzero(log_density > _NO_HALOS).max(initial=0) + 1, 16)
-    return np.array([log_mhalo[:count], number[:count]])
+    log_mhalo, width = _grid(census.weighting.log_mhalo_range(census.halos), grade, skipped, smoothing)
+    density = census.density(log_mhalo, z)
+    if not np.isfinite(density).all():
+        raise GhostgridError(
+            f"The halo mass function, {type(census.halos).__name__}, is not finite at z = {z:g}."
+        )
+    count = max(np.flatnonzero(density > _NO_HALOS).max(initial=0) + 1, 16)
+    return np.array([log_mhalo[:count], (width * density)[:count]])
 
 
 @functools.lru_cache(maxsize=512)

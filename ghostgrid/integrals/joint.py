@@ -1,69 +1,121 @@
-"""Joint luminosity functions."""
+"""The density of galaxies in two tracers at once."""
+
+import contextlib
 
 import numpy as np
 
 from ghostgrid.arguments import Floats, Ints
-from ghostgrid.integrals.axes import populations_of, targets_of
+from ghostgrid.integrals.axes import targets_of
 from ghostgrid.integrals.cases import Cases
-from ghostgrid.integrals.curves import curve_requests, tracer_of
+from ghostgrid.integrals.curves import Bundle, request_for, tracer_of
 from ghostgrid.integrals.intervals import at_targets
-from ghostgrid.integrals.mass_integral import MassIntegral
-from ghostgrid.integrals.methods.base import Request, Unsuitable
+from ghostgrid.integrals.mass_integral import NoMethod
+from ghostgrid.integrals.methods.base import Unsuitable
 from ghostgrid.integrals.selection import Selection
-from ghostgrid.observables import JointLuminosityFunction
+from ghostgrid.integrals.tracers import Tracer
+from ghostgrid.observables import ColourMagnitude, TracerPair
 from ghostgrid.physics.chain import Chain
+from ghostgrid.quadrature.targets import Targets
 
 _WIDEST_PANEL = 1.0  # dex
+_ABOVE_ALL_LIMITS = 20.0  # dex
+_MAGNITUDES_AT_ONCE = 64
+_UNWANTED = 1e30  # a floor that any result meets
+
+
+class Pair:
+    """(cases, first targets x second targets).
+
+    At points of a luminosity it is the other tracer's function for the galaxies selected there. Otherwise it
+    is one double integral, unless the luminosity has no scatter: then its points are integrated over.
+    """
+
+    def __init__(
+        self,
+        tracers: tuple[Tracer, ...],
+        targets: tuple[Targets, ...],
+        floor: Floats,
+        population: str,
+        tolerance: float,
+        **options: object,
+    ):
+        self._swapped = tracers[0].is_magnitude and not tracers[1].is_magnitude
+        floor = floor.reshape(len(targets[0]), -1)
+        if self._swapped:
+            tracers, targets, floor = tracers[::-1], targets[::-1], floor.T
+        self._shape, self._targets, self._tolerance = floor.shape, targets[0], tolerance
+        whole = request_for(tracers, targets, floor.ravel(), population)
+        self._whole = Bundle([whole], tolerance, **options)
+        widths = np.where(
+            np.isfinite(targets[0].high - targets[0].low), targets[0].high - targets[0].low, 1.0
+        )
+        self._floor = (floor / (1.0 if targets[0].pointwise else widths[:, None])).min(axis=0)
+        inner = type(whole)(tracers[1:], (targets[1],), self._floor, whole.populations)
+        selectable = not tracers[0].is_magnitude and (
+            tracers[0].latent is None or tracers[0].latent != tracers[1].latent
+        )
+        self._selected = [
+            Bundle([inner], tolerance, selection=Selection(tracers[0], folded), **options)
+            for folded in ((True, False) if selectable else ())
+        ]
+
+    def __call__(self, cases: Cases) -> Floats:
+        values = self._values(cases).reshape(cases.count, *self._shape)
+        return (values.transpose(0, 2, 1) if self._swapped else values).reshape(cases.count, -1)
+
+    def _values(self, cases: Cases) -> Floats:
+        if not self._targets.pointwise:
+            with contextlib.suppress(NoMethod):
+                return self._whole(cases)
+        top = self._targets.span[1] + _ABOVE_ALL_LIMITS
+        for bundle in self._selected:
+
+            def density(owner: Ints, value: Floats, bundle: Bundle = bundle) -> Floats:
+                return bundle(cases.select(owner, selected=value))
+
+            with contextlib.suppress(Unsuitable):
+                return at_targets(
+                    density, cases.count, self._targets, top, _WIDEST_PANEL, self._tolerance, self._floor
+                )
+        return self._whole(cases)
 
 
 class Joint:
-    """(cases, first band's bins x second band's bins).
+    """A joint function, in its units."""
 
-    Where one band is a luminosity that can be selected on, the result is the other band's function for
-    the galaxies at each such luminosity. Otherwise it is the direct sum of the product of both pdfs.
-    """
-
-    def __init__(self, chain: Chain, observable: JointLuminosityFunction, tolerance: float):
-        functions = [observable.first, observable.second]
-        self._swapped = functions[0].band != "radio"
-        outer, inner = functions[::-1] if self._swapped else functions
-        tracers = tracer_of(chain, outer), tracer_of(chain, inner)
-        populations = populations_of(observable.population) & tracers[0].populations & tracers[1].populations
-        self._targets, outer_scale = targets_of(outer, tracers[0].rare_when_low)
-        inner_targets, inner_scale = targets_of(inner, tracers[1].rare_when_low)
-        self._scale = np.outer(outer_scale, inner_scale)
-        self._floor = inner_targets.floor
-        self._top = outer.variable.high
-        self._tolerance = tolerance
-        self._empty = not populations
-
-        pieces, _ = curve_requests(tracers[1], inner, populations)
-        self._places = np.argsort(np.concatenate([index for _, index in pieces]))
-        self._selected = [
-            MassIntegral([request for request, _ in pieces], tolerance, Selection(tracers[0], folded))
-            for folded in ((True, False) if outer.band == "radio" else ())
-        ]
-        floor = (observable.floor / self._scale).ravel()
-        self._direct = MassIntegral(
-            [Request(tracers, (self._targets, inner_targets), floor, populations)], tolerance
+    def __init__(self, chain: Chain, pair: TracerPair, tolerance: float, floor: float):
+        functions = pair.first, pair.second
+        tracers = tuple(tracer_of(chain, function) for function in functions)
+        targets, scales = zip(
+            *(targets_of(f, t.is_magnitude) for f, t in zip(functions, tracers, strict=True)), strict=True
         )
+        self._scale = np.outer(*scales).ravel()
+        self._pair = Pair(tracers, targets, floor / self._scale, pair.population, tolerance)
 
     def __call__(self, cases: Cases) -> Floats:
-        values = self._unscaled(cases) * self._scale
-        return (values.transpose(0, 2, 1) if self._swapped else values).reshape(len(cases), -1)
+        return self._pair(cases) * self._scale
 
-    def _unscaled(self, cases: Cases) -> Floats:
-        if self._empty:
-            return np.zeros((len(cases), *self._scale.shape))
-        for integral in self._selected:
 
-            def density(owner: Ints, value: Floats, integral: MassIntegral = integral) -> Floats:
-                return integral(cases.select(owner, selected=value))[:, self._places]
+class ColourDiagram:
+    """The joint function of two bands, at the magnitudes that each colour implies."""
 
-            try:
-                return at_targets(
-                    density, len(cases), self._targets, self._top, _WIDEST_PANEL, self._tolerance, self._floor
-                )
-            except Unsuitable:
-                continue
-        return self._direct(cases).reshape(len(cases), *self._scale.shape)
+    def __init__(self, chain: Chain, diagram: ColourMagnitude, tolerance: float):
+        tracers = tuple(
+            Tracer.of(chain, band, diagram.z, diagram.dust) for band in (diagram.other, diagram.band)
+        )
+        self._pairs = []
+        for start in range(0, len(diagram.magnitude), _MAGNITUDES_AT_ONCE):
+            magnitudes = diagram.magnitude[start : start + _MAGNITUDES_AT_ONCE]
+            others = (magnitudes[:, None] + diagram.colour).ravel()
+            wanted = np.arange(len(others)) * len(magnitudes) + np.arange(len(others)) // len(diagram.colour)
+            floor = np.full(len(others) * len(magnitudes), _UNWANTED)
+            floor[wanted] = diagram.floor
+            targets = tuple(Targets(at, at, np.full_like(at, diagram.floor)) for at in (others, magnitudes))
+            self._pairs.append(
+                (Bundle([request_for(tracers, targets, floor, diagram.population)], tolerance), wanted)
+            )
+
+    def __call__(self, cases: Cases) -> Floats:
+        return np.vstack(
+            [np.hstack([pair(case)[:, wanted] for pair, wanted in self._pairs]) for case in cases.blocks(1)]
+        )

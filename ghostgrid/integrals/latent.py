@@ -13,12 +13,12 @@ _REACH = 7.5  # deviates
 
 
 def over_latent(
-    function: Callable[[Cases], Floats], cases: Cases, tolerance: float, floor: Floats | float
+    name: str, function: Callable[[Cases], Floats], cases: Cases, tolerance: float, floor: Floats | float
 ) -> Floats:
-    """The average of `function` over the setting `latent`, a standard normal deviate."""
+    """The average of `function` over the setting `name`, a standard normal deviate."""
 
     def integrand(owner: Ints, deviate: Floats) -> Floats:
-        return function(cases.select(owner, latent=deviate)) * standard_normal_pdf(deviate)[:, None]
+        return function(cases.select(owner, **{name: deviate})) * standard_normal_pdf(deviate)[:, None]
 
     limit = np.full(len(cases), _REACH)
     return integrate_panels(integrand, *split_evenly(-limit, limit, 2.5), tolerance, floor)

@@ -12,13 +12,15 @@ from ghostgrid.integrals.galaxies import Galaxies
 from ghostgrid.integrals.halo_sum import HaloSum
 from ghostgrid.integrals.latent import over_latent
 from ghostgrid.integrals.methods.base import Method, Request, Unsuitable
-from ghostgrid.integrals.methods.deposited import Deposited, DepositedSingly
+from ghostgrid.integrals.methods.deposited import Deposited, DepositedSingly, Thinned
 from ghostgrid.integrals.methods.direct import Direct
 from ghostgrid.integrals.methods.folded import Folded
 from ghostgrid.integrals.methods.inverted import Inverted
+from ghostgrid.integrals.methods.paired import Paired
 from ghostgrid.integrals.methods.plane import PlaneMethod
 from ghostgrid.integrals.methods.totals import Total
 from ghostgrid.integrals.selection import Selection
+from ghostgrid.physics.census import EVERY_HALO, Weighting
 from ghostgrid.physics.domain import LOG_MSTAR_RANGE
 from ghostgrid.quadrature.demand import Demand
 from ghostgrid.quadrature.lattice import LEVELS, Effort, effort
@@ -28,9 +30,12 @@ from ghostgrid.quadrature.nodes import place_nodes, smoothing_filters
 _METHODS: tuple[tuple[type[Method], ...], ...] = (
     (Total,),
     (Folded, Deposited, DepositedSingly, Inverted, Direct),
-    (Direct,),
+    (Paired, Thinned, Direct),
 )
-_BLOCK = 32  # cases at a time, so that their arrays stay in cache
+
+
+class NoMethod(GhostgridError):
+    """No method suits these distributions."""
 
 
 class _RuledOut(Exception):
@@ -42,20 +47,32 @@ class MassIntegral:
     """Maps cases with a redshift to (cases, outputs). Rows that miss the tolerance are NaN.
 
     A pilot shows each method where its results come from and how sharp they are there. Nodes follow
-    from that, and the cases whose error estimate is too large try again with more.
+    from that, and the cases whose error estimate is too large try again with more. A `span` of stellar
+    mass other than the chain's serves totals only.
     """
 
-    def __init__(self, requests: Sequence[Request], tolerance: float, selection: Selection | None = None):
+    def __init__(
+        self,
+        requests: Sequence[Request],
+        tolerance: float,
+        selection: Selection | None = None,
+        weighting: Weighting = EVERY_HALO,
+        span: tuple[float, float] = LOG_MSTAR_RANGE,
+    ):
+        self._weighting, self._span = weighting, span
         self._requests = tuple(requests)
         self._tolerance = tolerance
         self._selection = selection
         self._populations = frozenset().union(*(request.populations for request in requests))
-        self._ruled_out: frozenset[tuple[int, type[Method]]] = frozenset()
-        self._parts: dict[tuple[int, bool], MassIntegral] = {}
+        self._ruled_out: dict[frozenset[str], frozenset[tuple[int, type[Method]]]] = {}
+        self._parts: dict[int, MassIntegral] = {}
         self.floor = np.concatenate([request.floor for request in requests])
+        self._halo_floor = float(self.floor.min())
 
     def __call__(self, cases: Cases) -> Floats:
-        ruled_out = self._ruled_out
+        # What suits depends on which latent variables have nodes of their own.
+        fixed = frozenset(cases.settings.keys() & {"dust", "dustmass"})
+        ruled_out = self._ruled_out.get(fixed, frozenset())
         while True:
             methods = [
                 next(
@@ -71,28 +88,35 @@ class MassIntegral:
             except _RuledOut as failure:
                 ruled_out |= {failure.key}
                 if failure.always:
-                    self._ruled_out |= {failure.key}
+                    self._ruled_out[fixed] = self._ruled_out.get(fixed, frozenset()) | {failure.key}
 
     def _with_latent_nodes(self, cases: Cases, stuck: list[bool]) -> Floats:
         """Each request apart, with an outer integral over the latent variable where no method serves."""
         results = []
-        for i, (request, outer) in enumerate(zip(self._requests, stuck, strict=True)):
-            if outer and ("latent" in cases.settings or not any(tracer.latent for tracer in request.tracers)):
-                names = " and ".join(tracer.name for tracer in request.tracers)
-                raise GhostgridError(
-                    f"Cannot integrate {names}: a relation has no scatter. Give it some, as a Normal."
+        for i, (request, needs_nodes) in enumerate(zip(self._requests, stuck, strict=True)):
+            if i not in self._parts:
+                self._parts[i] = MassIntegral(
+                    [request], self._tolerance, self._selection, self._weighting, self._span
                 )
-            if (i, outer) not in self._parts:
-                self._parts[i, outer] = MassIntegral([request], self._tolerance, self._selection)
-            part = self._parts[i, outer]
-            results.append(over_latent(part, cases, self._tolerance, part.floor) if outer else part(cases))
+            part = self._parts[i]
+            latent = [t.latent for t in request.tracers if t.latent and t.latent not in cases.settings]
+            if needs_nodes and not latent:
+                raise NoMethod(
+                    f"Cannot integrate {' and '.join(tracer.name for tracer in request.tracers)}: each needs some "
+                    "scatter, and two correlated bands need a Normal or ShiftedLogNormal whose scatter is the same "
+                    "for all galaxies."
+                )
+            results.append(
+                over_latent(latent[0], part, cases, self._tolerance, part.floor)
+                if needs_nodes
+                else part(cases)
+            )
         return np.concatenate(results, axis=1)
 
     def _refined(self, cases: Cases, methods: list[type[Method]]) -> Floats:
         results = np.full((len(cases), len(self.floor)), np.nan)
         pending, halo_retries = np.arange(len(cases)), np.zeros(len(cases), np.int64)
-        block = 1 if any(method.one_case_at_a_time for method in methods) else _BLOCK
-        block *= 1 if any(issubclass(method, PlaneMethod) for method in methods) or block == 1 else 6
+        block = min(method.cases_at_once for method in methods)
         for level in range(LEVELS):
             settings, failed = effort(self._tolerance, level), []
             size = max(1, block >> 2 * level)
@@ -116,7 +140,7 @@ class MassIntegral:
         self, cases: Cases, kinds: list[type[Method]], settings: Effort, halo_retries: Ints
     ) -> tuple[Floats, Floats, Floats]:
         """The results, and each case's worst relative error in them and in the sum over halos."""
-        halos = HaloSum(cases, settings, halo_retries)
+        halos = HaloSum(cases, settings, halo_retries, self._weighting, self._halo_floor)
         methods = [kind(request) for kind, request in zip(kinds, self._requests, strict=True)]
         needs_plane = any(isinstance(method, PlaneMethod) for method in methods)
         demand = self._survey(
@@ -124,7 +148,7 @@ class MassIntegral:
         )
 
         filters = smoothing_filters(settings.smoothing)
-        log_mstar, width, owner, starts = place_nodes(demand.outer_density(), *LOG_MSTAR_RANGE, filters)
+        log_mstar, width, owner, starts = place_nodes(demand.outer_density(), *self._span, filters)
         galaxies = Galaxies.at(
             cases, owner, log_mstar, halos.density(log_mstar, starts) * width, self._populations
         )
@@ -141,12 +165,12 @@ class MassIntegral:
     def _survey(
         self, cases: Cases, halos: HaloSum, methods: list[Method], settings: Effort, cells: int
     ) -> Demand:
-        owner, log_mstar, starts = _pilot(len(cases), cells + 1)
+        owner, log_mstar, starts = _pilot(cases.count, cells + 1, self._span)
         pilot = Galaxies.at(cases, owner, log_mstar, halos.density(log_mstar, starts), self._populations)
         jump = None
         if self._selection:
             pilot, jump = self._selection.apply(pilot, cells + 1)
-        width = (LOG_MSTAR_RANGE[1] - LOG_MSTAR_RANGE[0]) / cells
+        width = (self._span[1] - self._span[0]) / cells
         demand = Demand(pilot.weight.reshape(len(pilot.weight), len(cases), -1), width, settings, jump)
         for i, method in enumerate(methods):
             try:
@@ -157,6 +181,6 @@ class MassIntegral:
 
 
 @functools.lru_cache(maxsize=256)
-def _pilot(count: int, nodes: int) -> tuple[Ints, Floats, Ints]:
-    log_mstar = np.tile(np.linspace(*LOG_MSTAR_RANGE, nodes), count)
+def _pilot(count: int, nodes: int, span: tuple[float, float]) -> tuple[Ints, Floats, Ints]:
+    log_mstar = np.tile(np.linspace(*span, nodes), count)
     return np.arange(count).repeat(nodes), log_mstar, np.arange(count + 1) * nodes

@@ -1,28 +1,41 @@
 """From a list of observables to one function of the parameters."""
 
-from collections.abc import Callable, Hashable, Sequence
+import functools
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
+from ghostgrid import observables as obs
 from ghostgrid.arguments import Floats, Ints
 from ghostgrid.errors import GhostgridError
+from ghostgrid.integrals import ratios
 from ghostgrid.integrals.cases import Cases
-from ghostgrid.integrals.conditional import Conditional
-from ghostgrid.integrals.curves import Counts, Curves
-from ghostgrid.integrals.joint import Joint
-from ghostgrid.integrals.stellar_mass import StellarMassFunction
-from ghostgrid.observables import (
-    ConditionalPDF,
-    CosmicDensity,
-    DensityFunction,
-    JointLuminosityFunction,
-    MassFunction,
-    NumberCounts,
-    Observable,
-)
+from ghostgrid.integrals.conditional import Conditional, MassSFR
+from ghostgrid.integrals.curves import Curves, cosmic_density
+from ghostgrid.integrals.joint import ColourDiagram, Joint
+from ghostgrid.integrals.ratios import Integral
+from ghostgrid.integrals.sky import Selected, number_counts
+from ghostgrid.integrals.stellar_mass import StellarMassFunction, conditional_mass_function
+from ghostgrid.observables import Observable
 from ghostgrid.physics.chain import Chain
 
-Integral = Callable[[Cases], Floats]
+# How each kind is integrated, apart from those that share nodes with others.
+_INTEGRALS: Mapping[type, Callable[[Chain, Any, float], Integral]] = {
+    obs.MassFunction: lambda _, function, tolerance: StellarMassFunction(function, tolerance, function.floor),
+    obs.JointLuminosityFunction: lambda chain, joint, tolerance: Joint(chain, joint, tolerance, joint.floor),
+    obs.ConditionalPDF: Conditional,
+    obs.CosmicDensity: cosmic_density,
+    obs.ConditionalMassFunction: conditional_mass_function,
+    obs.MassSFRPlane: MassSFR,
+    obs.ColourMagnitude: ColourDiagram,
+    obs.RedshiftDistribution: Selected,
+    obs.NumberDensity: functools.partial(Selected, comoving=True),
+    obs.Bias: ratios.bias,
+    obs.CrossMatchFraction: ratios.cross_match,
+    obs.PassiveFraction: ratios.passive_fraction,
+    obs.TullyFisher: ratios.tully_fisher,
+}
 
 _VALUES_AT_ONCE = 2**17
 _SETS_AT_ONCE = 512
@@ -47,7 +60,11 @@ class Plan:
         self._steps: list[tuple[Integral, Floats | None, Ints, str]] = []
         for members in groups.values():
             group = [observables[i] for i in members]
-            slices = None if isinstance(group[0], NumberCounts) else _redshifts(group[0])
+            slices = (
+                None
+                if isinstance(group[0], obs.NumberCounts | obs.SurveyObservable)
+                else _redshifts(group[0])
+            )
             # Each redshift gives a row of every member's bins.
             rows = 1 if slices is None else len(slices)
             places = [np.arange(ends[i] - observables[i].size, ends[i]).reshape(rows, -1) for i in members]
@@ -89,35 +106,26 @@ def _evaluate(integral: Integral, slices: Floats | None, cases: Cases) -> Floats
     return integral(repeated).reshape(len(cases), -1)
 
 
-def _redshifts(observable: Observable) -> Floats:
-    known = DensityFunction | JointLuminosityFunction | NumberCounts | CosmicDensity | ConditionalPDF
-    if not isinstance(observable, known):
+def _redshifts(observable: Any) -> Floats:
+    if type(observable) not in _INTEGRALS and _sharing_key(observable) is None:
         raise GhostgridError(
-            f"A Model cannot predict {observable!r}, which labels the output of another model."
+            f"A Model cannot predict {observable!r}; ask a table or an emulator that holds it."
         )
     return np.atleast_1d(observable.z)
 
 
-def _is_stellar_mass_function(observable: Observable) -> bool:
-    return isinstance(observable, MassFunction) and observable.component == "stellar"
-
-
 def _sharing_key(observable: Observable) -> Hashable:
-    if isinstance(observable, JointLuminosityFunction | ConditionalPDF) or _is_stellar_mass_function(
-        observable
-    ):
-        return None
-    return isinstance(observable, NumberCounts), _redshifts(observable).tobytes()
+    if isinstance(observable, obs.NumberCounts):
+        # Apparent magnitudes go one redshift at a time, which would slow the others.
+        return observable.z, observable.variable.units == "mag" and observable.band
+    if isinstance(observable, obs.LuminosityFunction | obs.SFRFunction | obs.MassFunction):
+        return None if observable.variable.name == "log_mstar" else observable.z.tobytes()
+    return None
 
 
-def _integral(chain: Chain, group: list[Observable], tolerance: float) -> Integral:
-    first = group[0]
-    if isinstance(first, JointLuminosityFunction):
-        return Joint(chain, first, tolerance)
-    if isinstance(first, ConditionalPDF):
-        return Conditional(chain, first, tolerance)
-    if isinstance(first, MassFunction) and first.component == "stellar":
-        return StellarMassFunction(first, tolerance)
-    if isinstance(first, NumberCounts):
-        return Counts(chain, [member for member in group if isinstance(member, NumberCounts)], tolerance)
-    return Curves(chain, group, tolerance)
+def _integral(chain: Chain, group: list[Any], tolerance: float) -> Integral:
+    if isinstance(group[0], obs.NumberCounts):
+        return number_counts(chain, group, tolerance)
+    if _sharing_key(group[0]) is not None:
+        return Curves(chain, group, tolerance)
+    return _INTEGRALS[type(group[0])](chain, group[0], tolerance)

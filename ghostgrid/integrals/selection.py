@@ -6,7 +6,7 @@ import numpy as np
 
 from ghostgrid.arguments import Floats
 from ghostgrid.integrals.galaxies import Galaxies
-from ghostgrid.integrals.methods.folded import fold_galaxies
+from ghostgrid.integrals.methods.folded import fold
 from ghostgrid.integrals.methods.inverted import check_invertible, invert
 from ghostgrid.integrals.tracers import Tracer
 from ghostgrid.physics.distributions import standard_normal_pdf
@@ -28,7 +28,7 @@ class Selection:
         """The selected galaxies, and for a pilot the deviates by which the selection moves in each cell."""
         wanted = galaxies.cases.setting("selected", galaxies.owner)
         if self.folded:
-            mean, rise, width = fold_galaxies(self.tracer, galaxies, _ALL, test=pilot_nodes > 0)
+            mean, rise, width = fold(self.tracer, galaxies, _ALL, test=pilot_nodes > 0)
             deviate, correlation = (wanted - mean) / width, rise / width
             log_sfr = galaxies.points(_ALL, correlation * deviate).log_sfr
             sigma = galaxies.sigma * np.sqrt(np.maximum(1 - correlation**2, 0.0))

@@ -13,15 +13,16 @@ from ghostgrid.observables.base import REDSHIFT, Axis, Observable, Variable, as_
 from ghostgrid.observables.variables import (
     BANDS,
     LOG_FLUX,
-    LOG_MDUST,
     LOG_MHALO,
     LOG_MSTAR,
     LOG_SFR,
+    MASSES,
     interval_unit,
 )
-from ghostgrid.physics.domain import OPTICAL_BANDS, SUBMM_RANGE
+from ghostgrid.physics.domain import SUBMM_RANGE
+from ghostgrid.physics.tracers import ATTENUATED_BANDS
 
-_NAMED = {"log_mstar": LOG_MSTAR, "log_sfr": LOG_SFR, "log_mdust": LOG_MDUST} | BANDS
+_NAMED = {variable.name: variable for variable in (*MASSES.values(), LOG_SFR)} | BANDS
 _PARENTS = {"log_mstar": (LOG_MHALO,), "log_sfr": (LOG_MSTAR,)}
 
 
@@ -33,7 +34,7 @@ class ConditionalPDF(Observable):
     >>> ConditionalPDF("log_sfr", at=log_sfr, log_mstar=10.5, z=1)
     >>> ConditionalPDF("r", at=magnitudes, log_mstar=10.5, log_sfr=0)
 
-    Like "r" are the other bands, "log_mdust", and a sub-mm wavelength in um (`at` is then log mJy);
+    Like "r" are the other bands, "log_mhi", "log_mdust", and a sub-mm wavelength in um (`at` is then log mJy);
     these describe the galaxies that have the property. Each of `z` and the parents that is an array
     adds an axis, and the property's own axis comes last.
     """
@@ -74,7 +75,7 @@ class ConditionalPDF(Observable):
             z=REDSHIFT.points("z", self.z),
             cumulative=as_flag("cumulative", self.cumulative),
             population=as_population(self.population),
-            dust=as_flag("dust", self.dust) or self.quantity not in OPTICAL_BANDS,
+            dust=as_flag("dust", self.dust) or self.quantity not in ATTENUATED_BANDS,
         )
 
     @property

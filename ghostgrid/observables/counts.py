@@ -1,46 +1,43 @@
-"""Sub-mm sources per square degree."""
+"""Sources per square degree."""
 
 import dataclasses
 from collections.abc import Hashable
 from functools import cached_property
 from typing import Any, Self
 
-from ghostgrid.arguments import as_number
-from ghostgrid.errors import GhostgridError
-from ghostgrid.observables.base import REDSHIFT, Axis, Variable
+from ghostgrid.observables.base import Axis, Variable
 from ghostgrid.observables.curve import Curve
-from ghostgrid.observables.variables import FLUX
-from ghostgrid.physics.domain import SUBMM_RANGE
+from ghostgrid.observables.surveys import apparent_variable, checked_band
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class NumberCounts(Curve):
-    """Sources per deg^2 and mJy, or above each flux if `cumulative`, between the two redshifts `z`.
+    """Sources per deg^2 and unit of flux or magnitude, or brighter than each if `cumulative`.
 
     >>> NumberCounts(870, at=[1, 2, 5, 10], cumulative=True)
+    >>> NumberCounts("r", at=[18, 20, 22], z=(0, 3))
 
-    `wavelength` is observed, from 345 to 870 um. Fluxes are in mJy.
+    `band` is an observed wavelength from 345 to 870 um or "radio" at `frequency` GHz, with fluxes in mJy;
+    "halpha", in erg/s/cm^2; or one of ugrizK, in apparent AB magnitudes. `z` is the range of redshift:
+    by default 0.2 to 6 in the sub-mm, and 0 to 6 in other bands.
     """
 
     kind = "number_counts"
     floor = 1e-3
 
-    wavelength: float
-    z: Any = dataclasses.field(default=(0.2, 6.0), kw_only=True)
+    band: str | float
+    z: Any = dataclasses.field(default=None, kw_only=True)
+    frequency: float | None = dataclasses.field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
-        z = REDSHIFT.points("z", self.z)
-        if z.shape != (2,) or z[0] >= z[1]:
-            raise GhostgridError(f"Counts need a range of redshift, z=(low, high), not z={z.tolist()}.")
-        self._set(
-            **self._checked_curve(),
-            wavelength=as_number("wavelength (um)", self.wavelength, *SUBMM_RANGE, unit="um"),
-            z=tuple(z.tolist()),
-        )
+        default = (0.0 if isinstance(self.band, str) else 0.2, 6.0)
+        band, frequency, z = checked_band(self.band, self.frequency, default if self.z is None else self.z)
+        self.__dict__.update(band=band, frequency=frequency, z=z)
+        self._set(**self._checked_curve())
 
     @property
     def variable(self) -> Variable:
-        return FLUX
+        return apparent_variable(self.band)
 
     @cached_property
     def axes(self) -> tuple[Axis, ...]:
@@ -48,19 +45,26 @@ class NumberCounts(Curve):
 
     @property
     def key(self) -> str:
-        return self._keyed(f"s{self.wavelength:g}".replace(".", "_"))
+        return self._keyed(
+            f"{self.band}_counts" if isinstance(self.band, str) else f"s{self.band:g}".replace(".", "_")
+        )
 
     @property
     def long_name(self) -> str:
-        return self._described(f"{self.wavelength:g} um counts")
+        if self.frequency:
+            return self._described(f"{self.frequency:g} GHz counts")
+        return self._described(
+            f"{self.band} counts" if isinstance(self.band, str) else f"{self.band:g} um counts"
+        )
 
     @property
     def units(self) -> str:
-        return "deg-2" if self.cumulative else "deg-2 mJy-1"
+        per = "s cm2 erg-1" if self.band == "halpha" else f"{self.variable.units}-1"
+        return "deg-2" if self.cumulative else f"deg-2 {per}"
 
     @property
     def identity(self) -> Hashable:
-        return (self._curve_identity(), self.wavelength, self.z)
+        return (self._curve_identity(), self.band, self.frequency, self.z)
 
     def parts(self) -> tuple[Self, ...]:
         return ()

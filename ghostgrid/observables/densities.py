@@ -5,18 +5,25 @@ from collections.abc import Hashable
 from functools import cached_property
 from typing import Any
 
-from ghostgrid.arguments import Floats, as_choice
+from ghostgrid.arguments import Floats, as_choice, as_number
 from ghostgrid.observables.base import REDSHIFT, Axis, Observable, as_population
+from ghostgrid.physics.domain import LOG_MSTAR_RANGE
 
 _QUANTITIES = {
     "sfr": ("SFR density", "solMass yr-1 Mpc-3"),
     "stellar": ("stellar mass density", "solMass Mpc-3"),
+    "hi": ("HI mass density", "solMass Mpc-3"),
+    "molecular": ("molecular gas density", "solMass Mpc-3"),
+    "dust": ("dust mass density", "solMass Mpc-3"),
 }
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class CosmicDensity(Observable):
-    """The "sfr" or "stellar" mass of all galaxies in a comoving Mpc^3, at one redshift or an array."""
+    """The "sfr", or the "stellar", "hi", "molecular" or "dust" mass, in a comoving Mpc^3.
+
+    It counts the galaxies above `min_log_mstar`, at one redshift or an array.
+    """
 
     kind = "cosmic_density"
 
@@ -24,10 +31,15 @@ class CosmicDensity(Observable):
     _: dataclasses.KW_ONLY
     z: Any = 0.0
     population: str = "all"
+    min_log_mstar: float = LOG_MSTAR_RANGE[0]
 
     def __post_init__(self) -> None:
         as_choice("cosmic density", self.quantity, _QUANTITIES)
-        self._set(z=REDSHIFT.points("z", self.z), population=as_population(self.population))
+        self._set(
+            z=REDSHIFT.points("z", self.z),
+            population=as_population(self.population),
+            min_log_mstar=as_number("min_log_mstar", self.min_log_mstar, LOG_MSTAR_RANGE[0], 13.0),
+        )
 
     @cached_property
     def axes(self) -> tuple[Axis, ...]:
@@ -51,4 +63,4 @@ class CosmicDensity(Observable):
 
     @property
     def identity(self) -> Hashable:
-        return (self.kind, self.quantity, self.population)
+        return (self.kind, self.quantity, self.population, self.min_log_mstar)

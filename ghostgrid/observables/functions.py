@@ -1,18 +1,15 @@
-"""Comoving number densities at a redshift: luminosity, mass and SFR functions, and joint ones."""
+"""Comoving number densities at a redshift: luminosity, mass and SFR functions."""
 
 import dataclasses
 from collections.abc import Hashable
 from functools import cached_property
 from typing import Any, Self
 
-import numpy as np
-
 from ghostgrid.arguments import Floats, as_choice, as_flag
-from ghostgrid.errors import GhostgridError
-from ghostgrid.observables.base import REDSHIFT, Axis, Observable, Variable
+from ghostgrid.observables.base import REDSHIFT, Axis, Variable
 from ghostgrid.observables.curve import Curve
 from ghostgrid.observables.variables import BANDS, LOG_SFR, MASSES, interval_unit
-from ghostgrid.physics.domain import OPTICAL_BANDS
+from ghostgrid.physics.tracers import ATTENUATED_BANDS
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -39,11 +36,13 @@ class DensityFunction(Curve):
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class LuminosityFunction(DensityFunction):
-    """Galaxies per Mpc^3 and magnitude in u, g, r, i or z, or per dex of 1.4 GHz power in "radio".
+    """Galaxies per Mpc^3 and AB magnitude in "fuv", u, g, r, i, z or K, or per dex of luminosity.
+
+    Luminosities are log W/Hz at 1.4 GHz in "radio", log erg/s in "halpha" and log Lsun in "ir".
 
     >>> LuminosityFunction("r", at=[-22, -21, -20], z=0.5, population="passive")
 
-    `dust=False` gives optical magnitudes before attenuation.
+    `dust=False` gives the ultraviolet, ugriz and H-alpha before attenuation.
     """
 
     kind = "luminosity_function"
@@ -54,7 +53,7 @@ class LuminosityFunction(DensityFunction):
     def __post_init__(self) -> None:
         as_choice("band", self.band, BANDS)
         super().__post_init__()
-        self._set(dust=as_flag("dust", self.dust) or self.band not in OPTICAL_BANDS)
+        self._set(dust=as_flag("dust", self.dust) or self.band not in ATTENUATED_BANDS)
 
     @property
     def variable(self) -> Variable:
@@ -73,12 +72,12 @@ class LuminosityFunction(DensityFunction):
         return (self._curve_identity(), self.band, self.dust)
 
     def parts(self) -> tuple[Self, ...]:
-        return super().parts() if self.band in OPTICAL_BANDS else ()
+        return super().parts() if self.band != "radio" else ()
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class MassFunction(DensityFunction):
-    """Galaxies per Mpc^3 and dex of "stellar" or "dust" mass, in log Msun."""
+    """Galaxies per Mpc^3 and dex of "stellar", "hi", "molecular" or "dust" mass, in log Msun."""
 
     kind = "mass_function"
 
@@ -98,14 +97,14 @@ class MassFunction(DensityFunction):
 
     @property
     def long_name(self) -> str:
-        return self._described(f"{self.component} mass function")
+        return self._described(f"{self.component.replace('hi', 'HI')} mass function")
 
     @property
     def identity(self) -> Hashable:
         return (self._curve_identity(), self.component)
 
     def parts(self) -> tuple[Self, ...]:
-        return super().parts() if self.component == "stellar" else ()
+        return super().parts() if self.component in ("stellar", "hi") else ()
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -129,68 +128,3 @@ class SFRFunction(DensityFunction):
     @property
     def identity(self) -> Hashable:
         return self._curve_identity()
-
-
-@dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class JointLuminosityFunction(Observable):
-    """Galaxies that emit in both bands, per Mpc^3 and unit of each. The axes come in the order given.
-
-    Each function keeps its own points, bins or cumulative limits. Both must be at the same redshifts.
-    """
-
-    kind = "joint_luminosity_function"
-
-    first: LuminosityFunction
-    second: LuminosityFunction
-
-    def __post_init__(self) -> None:
-        for function in (self.first, self.second):
-            if not isinstance(function, LuminosityFunction):
-                raise GhostgridError(f"A joint function joins two LuminosityFunctions, not {function!r}.")
-        if self.first.band == self.second.band:
-            raise GhostgridError(f"A joint function needs two different bands; both are {self.first.band!r}.")
-        if not np.array_equal(self.first.z, self.second.z):
-            raise GhostgridError(
-                f"A joint function needs one redshift for both bands, not {self.first.z} and {self.second.z}."
-            )
-        if len({self.first.population, self.second.population} - {"all"}) > 1:
-            raise GhostgridError(
-                "No galaxy is both star-forming and passive: give both bands one population."
-            )
-        self._set()
-
-    @property
-    def z(self) -> Floats:
-        return self.first.z
-
-    @property
-    def population(self) -> str:
-        return self.second.population if self.first.population == "all" else self.first.population
-
-    @cached_property
-    def axes(self) -> tuple[Axis, ...]:
-        functions = (self.first, self.second)
-        axes = [function.axis for function in functions]
-        if axes[0].name == axes[1].name:
-            axes = [dataclasses.replace(f.axis, name=f"{f.axis.name}_{f.band}") for f in functions]
-        return (*REDSHIFT.optional_axis(self.z), *axes)
-
-    @cached_property
-    def coordinates(self) -> dict[str, Floats]:
-        return {"redshift": self.z} | {axis.name: axis.values for axis in self.axes}
-
-    @property
-    def key(self) -> str:
-        return f"{self.first.key}_{self.second.key}"
-
-    @property
-    def long_name(self) -> str:
-        return f"joint {self.first.band} and {self.second.band} luminosity function"
-
-    @property
-    def units(self) -> str:
-        return self.first.units + self.second.units.removeprefix("Mpc-3")
-
-    @property
-    def identity(self) -> Hashable:
-        return (self.kind, self.first.identity, self.second.identity)

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import inspect
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, Self
 
 from ghostgrid.arguments import as_choice, as_number
@@ -26,9 +26,20 @@ PARENTS: Mapping[str, tuple[str, ...]] = {
     "optical": ("band", "wavelength", *_GALAXY),
     "dust": ("band", "wavelength", *_GALAXY),
     "radio": _GALAXY,
+    "kband": ("band", "wavelength", *_GALAXY),
+    "uvir": ("band", "attenuated", *_GALAXY),
+    "halpha": ("attenuated", *_GALAXY),
+    "hi": _GALAXY,
+    "molecular": _GALAXY,
     "dustmass": _GALAXY,
     "submm": ("wavelength", "log_mdust", *_GALAXY),
+    "velocity": ("log_mhalo", "h", *_EPOCH),
 }
+
+BACKBONE = ("smhm", "passive", "sfr")
+
+# The other slots, and the method that each calls.
+_OPTIONS = {"subhalos": "abundance", "bias": "bias", "colours": "correlation", "lensing": "optical_depth"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,6 +56,16 @@ class Chain:
     radio: Relation | None = None
     dustmass: Relation | None = None
     submm: Relation | None = None
+    kband: Relation | None = None
+    uvir: Relation | None = None
+    halpha: Relation | None = None
+    hi: Relation | None = None
+    molecular: Relation | None = None
+    velocity: Relation | None = None
+    subhalos: Any = None
+    bias: Any = None
+    colours: Any = None
+    lensing: Any = None
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
@@ -95,6 +116,17 @@ class Chain:
             {slot: dataclasses.replace(getattr(self, slot), **new) for slot, new in changes.items()}
         )
 
+    def require(self, slot: str, purpose: str) -> Any:
+        """The component in a slot that must not be empty."""
+        if getattr(self, slot) is None:
+            example = "TinkerWetzel10Subhalos()" if slot == "subhalos" else "..."
+            remedy = "" if slot == "subhalos" else "the fiducial preset, or "
+            raise GhostgridError(
+                f"This model's {slot} slot is empty, so it cannot predict {purpose}. "
+                f"Use {remedy}model.replace({slot}={example})."
+            )
+        return getattr(self, slot)
+
     def check_can_vary(self, name: str) -> None:
         if split_name(name)[0] == "cosmology" and not self.halos.follows_cosmology:
             raise GhostgridError(
@@ -102,11 +134,11 @@ class Chain:
                 "State that cosmology with replace(cosmology=Cosmology(...)), or use halos=Tinker08()."
             )
 
-    def check_redshifts(self, lowest: float, highest: float) -> None:
+    def check_redshifts(self, lowest: float, highest: float, slots: Collection[str] = BACKBONE) -> None:
         ranges = {"the halo table": self.halos.redshift_range} | {
             f"the {slot} relation, {type(part).__name__},": (0.0, part.max_redshift)
             for slot, part in self.components.items()
-            if isinstance(part, Relation)
+            if slot in slots
         }
         for name, (low, high) in ranges.items():
             if lowest < low or highest > high:
@@ -132,7 +164,12 @@ def parents(relation: Any) -> tuple[str, ...]:
 def _check_component(slot: str, component: Any) -> None:
     base = {"cosmology": Cosmology, "halos": Halos}.get(slot, Relation)
     name = type(component).__name__
-    if not isinstance(component, base):
+    if slot in _OPTIONS:
+        if isinstance(component, type) or not callable(getattr(component, _OPTIONS[slot], None)):
+            raise GhostgridError(
+                f"The {slot} slot needs an instance with a method {_OPTIONS[slot]}(), not {component!r}."
+            )
+    elif not isinstance(component, base):
         raise GhostgridError(
             f"The {slot} slot needs an instance of a ghostgrid.{base.__name__}, not {component!r}."
         )
@@ -158,7 +195,7 @@ def _check_relation(slot: str, relation: Relation) -> None:
             )
     for population in relation.populations:
         as_choice(f"population in {name}.populations", population, POPULATIONS)
-    if slot in ("smhm", "passive", "sfr", "dust") and set(relation.populations) != set(POPULATIONS):
+    if slot in (*BACKBONE, "dust", "velocity") and set(relation.populations) != set(POPULATIONS):
         raise GhostgridError(
             f"The {slot} relation applies to every galaxy, so {name} cannot set populations."
         )

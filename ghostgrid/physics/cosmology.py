@@ -49,6 +49,10 @@ class Cosmology:
         then, now = (hyp2f1(1 / 6, 1 / 2, 7 / 6, -self._lambda_over_matter(at)) for at in (z, 0.0))
         return 2 * HUBBLE_DISTANCE / (self.h * np.sqrt(self.omega_m)) * (now - then / np.sqrt(1 + z))
 
+    def volume(self, z: Array) -> Array:
+        """Comoving Mpc^3 per deg^2, out to this redshift."""
+        return _STERADIANS_PER_SQUARE_DEGREE * self.comoving_distance(z) ** 3 / 3
+
     def volume_element(self, z: Array) -> Array:
         """Comoving Mpc^3 per deg^2 and unit of redshift."""
         expansion = self.h * np.sqrt(self.omega_m * (1 + z) ** 3 + 1 - self.omega_m)

@@ -7,14 +7,26 @@ from typing import Any
 import numpy as np
 
 from ghostgrid.errors import GhostgridError
-from ghostgrid.physics import relations
+from ghostgrid.physics import options, relations
 from ghostgrid.physics.chain import Chain
 from ghostgrid.physics.cosmology import Cosmology
 from ghostgrid.physics.halos import TabulatedHalos, Tinker08
 from ghostgrid.physics.power import EisensteinHu98, TabulatedPower
 
 _BUILT_IN = {name: getattr(relations, name) for name in relations.__all__} | {
-    cls.__name__: cls for cls in (Cosmology, Tinker08, TabulatedHalos, EisensteinHu98, TabulatedPower)
+    cls.__name__: cls
+    for cls in (
+        Cosmology,
+        Tinker08,
+        TabulatedHalos,
+        EisensteinHu98,
+        TabulatedPower,
+        options.TinkerWetzel10Subhalos,
+        options.Tinker10Bias,
+        options.ShethTormen99Bias,
+        options.CorrelatedBands,
+        options.StrongLensing,
+    )
 }
 
 

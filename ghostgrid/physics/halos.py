@@ -28,6 +28,13 @@ class Halos(ABC):
     def log_density(self, log_mhalo: Floats, z: float, cosmology: Cosmology) -> Floats:
         """log10 of halos per comoving Mpc^3 and dex, at one redshift."""
 
+    def sigma(self, log_mhalo: Floats, z: float, cosmology: Cosmology) -> Floats:
+        """The linear rms fluctuation on each halo's scale, which bias and cosmic variance need."""
+        raise GhostgridError(
+            f"{type(self).__name__} has no power spectrum, so it gives no bias. "
+            "Use halos=Tinker08(), or Tinker08(TabulatedPower.from_file(path))."
+        )
+
     @property
     def log_mhalo_range(self) -> tuple[float, float]:
         return LOG_MHALO_RANGE
@@ -61,13 +68,14 @@ class Tinker08(Halos):
     def follows_cosmology(self) -> bool:
         return isinstance(self.power, EisensteinHu98)
 
+    def sigma(self, log_mhalo: Floats, z: float, cosmology: Cosmology) -> Floats:
+        return np.exp(ln_sigma(self.power, cosmology)(_ln_radius(log_mhalo, cosmology))) * cosmology.growth(z)
+
     def log_density(self, log_mhalo: Floats, z: float, cosmology: Cosmology) -> Floats:
         ln_volume = _LN10 * log_mhalo - math.log(cosmology.matter_density)
-        ln_radius = (ln_volume - math.log(4 * math.pi / 3)) / 3 + math.log(cosmology.h)
-        today = ln_sigma(self.power, cosmology)
-        sigma = np.exp(today(ln_radius)) * cosmology.growth(z)
+        sigma = self.sigma(log_mhalo, z, cosmology)
         amplitude, a, b = 0.186 * (1 + z) ** -0.14, 1.47 * (1 + z) ** -0.06, 2.57 * (1 + z) ** -0.010676
-        per_dex = -today(ln_radius, 1) * _LN10 / 3
+        per_dex = -ln_sigma(self.power, cosmology)(_ln_radius(log_mhalo, cosmology), 1) * _LN10 / 3
         return (np.log(amplitude * ((sigma / b) ** -a + 1) * per_dex) - 1.19 / sigma**2 - ln_volume) / _LN10
 
 
@@ -177,3 +185,10 @@ class TabulatedHalos(Halos):
 
     def __repr__(self) -> str:
         return f"TabulatedHalos(<{len(self.z)} redshifts, {len(self.log_mhalo)} masses>)"
+
+
+def _ln_radius(log_mhalo: Floats, cosmology: Cosmology) -> Floats:
+    """Of the sphere, in Mpc/h, that holds this mass at the mean density."""
+    return (_LN10 * log_mhalo - math.log(4 * math.pi / 3 * cosmology.matter_density)) / 3 + math.log(
+        cosmology.h
+    )

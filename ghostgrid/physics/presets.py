@@ -2,7 +2,7 @@
 
 import functools
 
-from ghostgrid.physics import relations
+from ghostgrid.physics import options, relations
 from ghostgrid.physics.chain import Chain
 from ghostgrid.physics.cosmology import Cosmology
 from ghostgrid.physics.fiducial import FIDUCIAL
@@ -21,6 +21,8 @@ def bull2017() -> Chain:
         optical=relations.Bull17Magnitudes(),
         dust=relations.Bull17Attenuation(),
         radio=relations.Bell03Radio(),
+        velocity=relations.Klypin11Velocity(),
+        bias=options.ShethTormen99Bias(),
     )
 
 
@@ -34,6 +36,13 @@ def literature() -> Chain:
             "sfr": relations.Schreiber15Sequences(),
             "dustmass": relations.GasAndMetalsDustMass(),
             "submm": relations.Cochrane23Flux(),
+            "kband": relations.MassToLightK(),
+            "uvir": relations.Kennicutt12Continuum(),
+            "halpha": relations.Kennicutt12Halpha(),
+            "hi": relations.Catinella18HI(),
+            "molecular": relations.Tacconi18Gas(),
+            "bias": options.Tinker10Bias(),
+            "colours": options.CorrelatedBands(),
         }
     )
 

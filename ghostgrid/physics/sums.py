@@ -4,7 +4,15 @@ import dataclasses
 
 import numpy as np
 
-from ghostgrid.physics.distributions import Array, Delta, Distribution, Residual, Uniform
+from ghostgrid.physics.distributions import (
+    Array,
+    Delta,
+    Distribution,
+    Normal,
+    Residual,
+    ShiftedLogNormal,
+    Uniform,
+)
 
 _NARROW = 2e-4  # below this width a difference of cdfs is mostly round-off
 
@@ -56,10 +64,19 @@ class Smeared(Distribution):
         raise NotImplementedError("Draw the base and the spread separately, and add them.")
 
 
+def shifted(distribution: Distribution, shift: Array) -> Distribution:
+    """Moved by `shift`, and still of its own type if that is built in."""
+    if type(distribution) is Delta:
+        return Delta(distribution.value + shift)
+    if type(distribution) is Normal or type(distribution) is ShiftedLogNormal:
+        return dataclasses.replace(distribution, mean=distribution.mean + shift)
+    return Shifted(distribution, shift)
+
+
 def add(base: Distribution, other: Distribution) -> Distribution | None:
     """The distribution of the sum, where it has a closed form."""
     if isinstance(other, Delta):
-        return Delta(base.value + other.value) if isinstance(base, Delta) else Shifted(base, other.value)
+        return shifted(base, other.value)
     if isinstance(base, Delta):
         return Shifted(other, base.value)
     if isinstance(base, Residual) and isinstance(other, Uniform):

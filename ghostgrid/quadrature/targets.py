@@ -30,6 +30,10 @@ class Targets:
         return bool(self.low[0] == self.high[0])
 
     @functools.cached_property
+    def cumulative(self) -> bool:
+        return bool(np.isinf(self.high[0] - self.low[0]))
+
+    @functools.cached_property
     def positions(self) -> Floats:
         """A finite point of each."""
         return np.where(np.isfinite(self.low), self.low, self.high)

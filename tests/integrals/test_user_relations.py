@@ -21,8 +21,10 @@ from tests.integrals.brute_force import BruteForce
 
 relation = dataclasses.dataclass(frozen=True)
 
-MODEL = gg.Model.from_preset("literature").with_params(
-    smhm_sigma=0.25, dust_tau0=0.2, dust_beta=0.5, dust_kappa=0.0005, dust_disk=1.5
+MODEL = (
+    gg.Model.from_preset("literature")
+    .replace(colours=None)
+    .with_params(smhm_sigma=0.25, dust_tau0=0.2, dust_beta=0.5, dust_kappa=0.0005, dust_disk=1.5)
 )
 MAGNITUDES = np.array([-22.5, -20.0, -17.0])
 LOG_RADIO = np.array([19.5, 21.0, 22.5])

@@ -4,6 +4,7 @@ import dataclasses
 from abc import ABC, abstractmethod
 
 from ghostgrid.arguments import Floats, Ints
+from ghostgrid.integrals.cases import Cases
 from ghostgrid.integrals.galaxies import Galaxies
 from ghostgrid.integrals.tracers import Tracer
 from ghostgrid.quadrature.demand import Demand
@@ -32,11 +33,20 @@ class Request:
     floor: Floats = dataclasses.field(compare=False)
     populations: frozenset[str]
 
+    def check_independent(self, cases: Cases) -> None:
+        """Raise Unsuitable if two tracers have more in common than stellar mass, SFR and type."""
+        if len(self.tracers) > 1:
+            first, second = self.tracers
+            if first.latent and first.latent == second.latent and first.latent not in cases.settings:
+                raise Unsuitable
+            if first.is_magnitude and second.is_magnitude and cases.chain.colours is not None:
+                raise Unsuitable
+
 
 class Method(ABC):
     """Lives for one attempt on one block of cases: `survey` on the pilot, then `sums` on the nodes."""
 
-    one_case_at_a_time = False
+    cases_at_once = 192  # so that their arrays stay in cache
 
     def __init__(self, request: Request):
         self.request = request

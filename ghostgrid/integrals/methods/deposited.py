@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+from typing import Any
 
 import numpy as np
 
@@ -10,40 +11,28 @@ from ghostgrid.arguments import Complexes, Floats, Ints
 from ghostgrid.integrals.galaxies import Galaxies, Points
 from ghostgrid.integrals.halo_sum import filled
 from ghostgrid.integrals.methods.base import Unsuitable
+from ghostgrid.integrals.methods.direct import closed_form, demand_tracer, respond
 from ghostgrid.integrals.methods.plane import Plane, PlaneMethod
-from ghostgrid.physics.distributions import Array, Delta, Normal, Residual, ShiftedLogNormal, Uniform
+from ghostgrid.integrals.shapes import FIXED_SHAPES, TAILS, centred, effective_width
+from ghostgrid.integrals.tracers import Tracer
+from ghostgrid.physics.distributions import Array, Delta, Distribution, Uniform
 from ghostgrid.quadrature.demand import Demand
 from ghostgrid.quadrature.deposit import Grid, Response
 from ghostgrid.quadrature.targets import Targets
 
-_SHAPES = {Normal: ("sigma",), ShiftedLogNormal: ("mu", "sigma")}
-_TAILS = 7.6  # deviates of the residual that the grid covers
 _LEFT_OUT = 150  # cells' worth
 _MAX_CELLS = 40_000
 
 
 class Deposited(PlaneMethod):
-    """For a Normal or ShiftedLogNormal tracer of fixed shape, plus any Uniform or Delta attenuation."""
+    """For a tracer whose residual has a fixed shape, plus any Uniform or Delta attenuation."""
 
     def survey_plane(self, points: Points, components: slice, demand: Demand, inner: Floats) -> None:
-        (tracer,), (targets,) = self.request.tracers, self.request.targets
-        deviates = demand.effort.deviates
-        base, low, high = self._boxes(points)
-        shape = tuple(_constant(getattr(base, name)) for name in _SHAPES[type(base)])
-        # Where the residual's short tail sets a result, as in a joint function, the grid must be finer.
-        fineness = demand.effort.tolerance ** (-1 / 3) * demand.effort.inner_boost
-        fineness *= 2.5 if "selected" in points.cases.settings else 1.0
-        self._response, width = _response(
-            type(base), shape, targets, tracer.rare_when_low, fineness, demand.effort.depth
-        )
-        weight = demand.weight[components]
-        first, last = (
-            filled(edge, points.log_sfr.shape).reshape(-1, *weight.shape)
-            for edge in self._response.grid.edges(base.mean, low, high)
-        )
-        reach, rough = self._response.reach(first, last, weight, deviates, targets.floor)
+        first, last, width = self._on_grid(points, demand)
+        weight, floor = demand.weight[components], self.request.floor
+        reach, rough = self._response.reach(first, last, weight, demand.effort.deviates, floor)
         # What is left out is small beside the rough results, which may prove too high.
-        self._left_out = rough * (_LEFT_OUT * math.exp(-demand.effort.cut))
+        self._left_out: Array = rough * (_LEFT_OUT * math.exp(-demand.effort.cut))
         demand.add_boxes(components.start, first, last, reach, width, inner)
 
     def sums(self, galaxies: Galaxies, starts: Ints) -> tuple[Floats, Floats]:
@@ -51,76 +40,107 @@ class Deposited(PlaneMethod):
         return total, np.maximum(error, self._left_out)
 
     def sum_plane(self, plane: Plane) -> tuple[Floats, Complexes]:
-        base, low, high = self._boxes(plane.points)
-        weight = plane.weight
-        low, high = (
-            filled(edge, weight.shape) if np.ndim(edge) == 2 else filled(edge, weight.shape[1:])[None]
-            for edge in (low, high)
+        return self._response.sums(*self._at_nodes(plane), plane.weight, plane.phase, plane.starts)
+
+    def _on_grid(self, points: Points, demand: Demand) -> tuple[Floats, Floats, float]:
+        """Choose the grid. Returns the edges of the pilot's boxes and the residual's width, in cells."""
+        tracer, targets = self.request.tracers[-1], self.request.targets[-1]
+        base, low, high = boxes(tracer, points)
+        # Where the residual's short tail sets a result, as in a joint function, the grid must be finer.
+        joint = "selected" in points.cases.settings or (len(self.request.tracers) > 1 and targets.pointwise)
+        fineness = demand.effort.tolerance ** (-1 / 3) * demand.effort.inner_boost * (2.5 if joint else 1.0)
+        self._response, width = _response(
+            fixed_shape(base), targets, tracer.is_magnitude, fineness, demand.effort.depth
         )
-        return self._response.sums(
-            filled(base.mean, weight.shape), low, high, weight, plane.phase, plane.starts
+        shape = (*points.log_sfr.shape[:2], points.cases.count, -1)
+        first, last = self._response.grid.edges(base.mean, low, high)
+        return (
+            filled(first, points.log_sfr.shape).reshape(shape),
+            filled(last, points.log_sfr.shape).reshape(shape),
+            width,
         )
 
-    def _boxes(self, points: Points) -> tuple[Residual, Array, Array]:
-        base, added = self.request.tracers[0].parts(points) or (None, None)
-        if not isinstance(base, Residual) or type(base) not in _SHAPES:
-            raise Unsuitable
-        if type(added) is Uniform:
-            return base, added.low, added.high
-        if type(added) is Delta:
-            return base, added.value, added.value
-        if added is not None:
-            raise Unsuitable
-        return base, 0.0, 0.0
+    def _at_nodes(self, plane: Plane) -> tuple[Floats, Floats, Floats]:
+        base, low, high = boxes(self.request.tracers[-1], plane.points)
+        shape = plane.weight.shape
+        low, high = (
+            filled(edge, shape) if np.ndim(edge) == 2 else filled(edge, shape[1:])[None]
+            for edge in (low, high)
+        )
+        return filled(base.mean, shape), low, high
 
 
 class DepositedSingly(Deposited):
     """The same, where the shape differs from one case to the next."""
 
-    one_case_at_a_time = True
+    cases_at_once = 1
 
 
-def _constant(value: Array) -> float:
-    if isinstance(value, np.ndarray):
-        if np.ptp(value) != 0:
-            raise Unsuitable(always=False)
-        value = value.flat[0]
-    return float(value)
+class Thinned(Deposited):
+    """For two independent tracers: the second is deposited, weighted by each target of the first."""
+
+    def survey_plane(self, points: Points, components: slice, demand: Demand, inner: Floats) -> None:
+        request = self.request
+        request.check_independent(points.cases)
+        first, last, width = self._on_grid(points, demand)
+        # Nothing is known of the results, so whatever reaches a target above the floor matters.
+        floor = request.floor.reshape(len(request.targets[0]), -1).min(axis=0)
+        reach, _ = self._response.reach(
+            first, last, 0.0 * demand.weight[components], demand.effort.deviates, floor
+        )
+        demand.add_boxes(components.start, first, last, reach, width, inner)
+        demand_tracer(request, 0, points, components, demand, inner)
+        self._left_out = 0.0
+
+    def sum_plane(self, plane: Plane) -> tuple[Floats, Complexes]:
+        nodes, targets = self._at_nodes(plane), self.request.targets[0]
+        distribution = closed_form(self.request.tracers[0], plane.points)
+        sums = [
+            self._response.sums(
+                *nodes,
+                plane.weight * respond(distribution, targets[i : i + 1], 2)[0],
+                plane.phase,
+                plane.starts,
+            )
+            for i in range(len(targets))
+        ]
+        return np.hstack([total for total, _ in sums]), np.hstack([alias for _, alias in sums])
 
 
-@functools.lru_cache(maxsize=128)
+def boxes(tracer: Tracer, points: Points) -> tuple[Any, Array, Array]:
+    """The tracer's residual, and the least and the most that is added to it."""
+    base, added = tracer.parts(points) or (None, None)
+    if type(base) not in FIXED_SHAPES:
+        raise Unsuitable
+    if type(added) is Uniform:
+        return base, added.low, added.high
+    if type(added) is Delta:
+        return base, added.value, added.value
+    if added is not None:
+        raise Unsuitable
+    return base, 0.0, 0.0
+
+
+def fixed_shape(base: Distribution) -> Distribution:
+    residual = centred(base)
+    if residual is None:
+        raise Unsuitable(always=False)
+    return residual
+
+
+@functools.lru_cache(maxsize=1024)
 def _response(
-    family: type,
-    shape: tuple[float, ...],
-    targets: Targets,
-    rare_when_low: bool,
-    fineness: float,
-    depth: float,
+    residual: Any, targets: Targets, rare_when_low: bool, fineness: float, depth: float
 ) -> tuple[Response, float]:
     """The residual's response on a grid, and the width in cells of a Gaussian that is as hard to sum."""
-    residual = family(0.0, *shape)
-    if not shape[-1] > 0:
-        raise Unsuitable(always=False)
-    width = _effective_width(residual, depth)
-    low = targets.span[0] - residual.from_normal(_TAILS)
-    high = targets.span[1] - residual.from_normal(-_TAILS)
+    width = effective_width(residual, depth)
+    low = targets.span[0] - float(residual.from_normal(TAILS))
+    high = targets.span[1] - float(residual.from_normal(-TAILS))
     spacing = 1.3 * width / fineness
     if not 0 < high - low < _MAX_CELLS * spacing:
         raise Unsuitable(always=False)
     grid = Grid.covering(*((low, high) if rare_when_low else (high, low)), spacing)
-
-    def respond(centres: Floats) -> Floats:
-        moved = dataclasses.replace(residual, mean=centres)
-        if targets.pointwise:
-            return moved.pdf(targets.low[:, None])
-        return moved.between(targets.low[:, None], targets.high[:, None])
-
-    return Response.sampled(grid, respond), width / spacing
-
-
-def _effective_width(residual: Residual, depth: float) -> float:
-    """The width of the Gaussian whose Fourier transform falls to exp(-depth) where the residual's does."""
-    x = np.linspace(residual.from_normal(-_TAILS), residual.from_normal(_TAILS), 512)
-    spectrum = np.abs(np.fft.rfft(residual.pdf(x), 4096))
-    frequency = 2 * math.pi * np.fft.rfftfreq(4096, x[1] - x[0])
-    return float(math.sqrt(2 * depth) / frequency[np.argmax(spectrum < math.exp(-depth) * spectrum[0])])
+    response = Response.sampled(
+        grid, lambda centres: respond(dataclasses.replace(residual, mean=centres), targets, 1)
+    )
+    return response, width / spacing

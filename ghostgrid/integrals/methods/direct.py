@@ -5,10 +5,10 @@ import numpy as np
 from ghostgrid.arguments import Complexes, Floats
 from ghostgrid.integrals.galaxies import Points
 from ghostgrid.integrals.halo_sum import filled
-from ghostgrid.integrals.methods.base import Unsuitable
+from ghostgrid.integrals.methods.base import Request, Unsuitable
 from ghostgrid.integrals.methods.plane import Plane, PlaneMethod
 from ghostgrid.integrals.tracers import Tracer
-from ghostgrid.physics.distributions import Delta, Distribution
+from ghostgrid.physics.distributions import Array, Delta, Distribution
 from ghostgrid.physics.sums import Smeared
 from ghostgrid.quadrature.demand import Demand
 from ghostgrid.quadrature.deposit import Grid
@@ -22,45 +22,12 @@ _CELLS = 256
 class Direct(PlaneMethod):
     """Evaluates each tracer's own pdf or cdf at every node and target."""
 
-    one_case_at_a_time = True
+    cases_at_once = 1
 
     def survey_plane(self, points: Points, components: slice, demand: Demand, inner: Floats) -> None:
-        request, weight = self.request, demand.weight[components]
-        shared_latent = sum(tracer.latent is not None for tracer in request.tracers) > 1
-        if shared_latent and "latent" not in points.cases.settings:
-            raise Unsuitable
-        shape = (len(points.log_sfr), *weight.shape)
-        for tracer, targets in zip(request.tracers, request.targets, strict=True):
-            distribution = _distribution(tracer, points)
-            low, high = 0.0, 0.0
-            if isinstance(distribution, Smeared):
-                distribution, low, high = distribution.base, distribution.spread.low, distribution.spread.high
-            lowest, below, median, above, highest = (
-                filled(distribution.from_normal(np.float64(u)), points.log_sfr.shape)
-                for u in (-7.6, -1, 0, 1, 7.6)
-            )
-            # Nothing is known of the results, so whatever reaches a target above the floor matters.
-            near = (lowest + low <= targets.high.max()) & (highest + high >= targets.low.min())
-            near &= weight[:, 0] > 1e-5 * request.floor.min()
-            near = near if near.any() else ~near
-            width = 0.9 * np.minimum(median - below, above - median)[near].min()
-            if not width > 0:
-                raise Unsuitable(always=False)
-            ends = (
-                targets.span[0] - (highest - median)[near].max(),
-                targets.span[1] + (median - lowest)[near].max(),
-            )
-            grid = Grid.covering(
-                *(ends if tracer.rare_when_low else ends[::-1]), (ends[1] - ends[0]) / _CELLS
-            )
-            first, last = (
-                filled(edge, median.shape).reshape(shape) for edge in grid.edges(median, low, high)
-            )
-            gain = np.full(grid.size, 1 / (width * request.floor.min()))
-            gain[0] *= not np.isfinite(targets.high - targets.low).all()
-            gain[-1] = 0.0
-            reach = np.cumsum(np.append(0.0, gain))[None]
-            demand.add_boxes(components.start, first, last, reach, width / abs(grid.step), inner)
+        self.request.check_independent(points.cases)
+        for index in range(len(self.request.tracers)):
+            demand_tracer(self.request, index, points, components, demand, inner)
 
     def sum_plane(self, plane: Plane) -> tuple[Floats, Complexes]:
         request, all_points = self.request, plane.points
@@ -79,7 +46,7 @@ class Direct(PlaneMethod):
             weights = weight[:, rows]
             phased = np.array([weights, weights * COS[plane.phase[rows]], weights * SIN[plane.phase[rows]]])
             first, *second = (
-                filled(respond(_distribution(tracer, points), targets, 2), (len(targets), *weights.shape))
+                filled(respond(closed_form(tracer, points), targets, 2), (len(targets), *weights.shape))
                 for tracer, targets in zip(request.tracers, request.targets, strict=True)
             )
             first, phased = first.reshape(len(first), -1), phased.reshape(3, -1)
@@ -100,8 +67,70 @@ def respond(distribution: Distribution, targets: Targets, axes: int) -> Floats:
     return distribution.sf(low) if np.isinf(high).all() else distribution.between(low, high)
 
 
-def _distribution(tracer: Tracer, points: Points) -> Distribution:
+def closed_form(tracer: Tracer, points: Points) -> Distribution:
     distribution = tracer.distribution(points)
     if distribution is None or isinstance(distribution, Delta):
-        raise Unsuitable
+        raise Unsuitable(always=distribution is not None)
     return distribution
+
+
+def demand_tracer(
+    request: Request, index: int, points: Points, components: slice, demand: Demand, inner: Floats
+) -> None:
+    """Ask for the nodes that resolve one of a request's tracers wherever it reaches its targets."""
+    tracer, targets, shape = request.tracers[index], request.targets[index], points.log_sfr.shape
+    distribution, low, high = closed_form(tracer, points), 0.0, 0.0
+    if isinstance(distribution, Smeared):
+        distribution, low, high = distribution.base, distribution.spread.low, distribution.spread.high
+    lowest, below, median, above, highest = (
+        filled(distribution.from_normal(np.float64(u)), shape) for u in (-7.6, -1, 0, 1, 7.6)
+    )
+    near = (lowest + low <= targets.high.max()) & (highest + high >= targets.low.min())
+    near &= demand.weight[components].reshape(shape[1:]) > 1e-5 * request.floor.min()
+    near = near if near.any() else ~near
+    width = 0.9 * np.minimum(median - below, above - median)[near].min()
+    if not width > 0:
+        raise Unsuitable(always=False)
+    extent = targets.span[0] - (highest - median)[near].max(), targets.span[1] + (median - lowest)[near].max()
+    extent = extent if tracer.is_magnitude else extent[::-1]
+    demand_everywhere(
+        demand,
+        inner,
+        components,
+        shape,
+        request.floor.min(),
+        median,
+        low,
+        high,
+        width,
+        extent,
+        targets.cumulative,
+    )
+
+
+def demand_everywhere(
+    demand: Demand,
+    inner: Floats,
+    components: slice,
+    shape: tuple[int, ...],
+    floor: float,
+    centre: Array,
+    low: Array,
+    high: Array,
+    width: float,
+    extent: tuple[float, float],
+    cumulative: bool,
+) -> None:
+    """With nothing known of the results, whatever lies above the `floor` within the `extent` matters.
+
+    If they are `cumulative`, so does whatever lies before it.
+    """
+    grid = Grid.covering(*extent, abs(extent[1] - extent[0]) / _CELLS)
+    pilot = demand.weight[components].shape
+    first, last = (filled(edge, shape).reshape(-1, *pilot) for edge in grid.edges(centre, low, high))
+    gain = np.full(grid.size + 1, 1 / (floor if cumulative else floor * min(width, 1.0)))
+    gain[0] = gain[-1] = 0.0
+    gain[1] *= cumulative
+    demand.add_boxes(
+        components.start, first, last, np.tile(np.cumsum(gain), (pilot[1], 1)), width / abs(grid.step), inner
+    )

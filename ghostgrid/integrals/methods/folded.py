@@ -3,8 +3,7 @@
 import numpy as np
 
 from ghostgrid.arguments import Floats, Ints
-from ghostgrid.errors import GhostgridError
-from ghostgrid.integrals.galaxies import Galaxies, Points, gaussian_moments
+from ghostgrid.integrals.galaxies import Galaxies, gaussian_moments
 from ghostgrid.integrals.halo_sum import filled
 from ghostgrid.integrals.methods.base import Method, Unsuitable
 from ghostgrid.integrals.tracers import Tracer
@@ -24,7 +23,9 @@ class Folded(Method):
     def survey(self, pilot: Galaxies, demand: Demand) -> None:
         (tracer,), (targets,) = self.request.tracers, self.request.targets
         components = pilot.components(self.request.populations)
-        mean, _, sigma = fold_galaxies(tracer, pilot, components, test=True)
+        mean, _, sigma = fold(tracer, pilot, components, test=True)
+        if not sigma.all():
+            raise Unsuitable(always=False)
         weight = demand.weight[components]
         moments = mean.reshape(weight.shape), sigma.reshape(weight.shape)
         demand.add(
@@ -34,43 +35,28 @@ class Folded(Method):
     def sums(self, galaxies: Galaxies, starts: Ints) -> tuple[Floats, Floats]:
         (tracer,), (targets,) = self.request.tracers, self.request.targets
         components = galaxies.components(self.request.populations)
-        mean, _, sigma = fold_galaxies(tracer, galaxies, components, test=False)
+        mean, _, sigma = fold(tracer, galaxies, components, test=False)
         return gaussian_sums(
             targets.low, targets.high, mean, sigma, galaxies.weight[components], starts, COS, SIN
         )
 
 
-def fold_galaxies(
-    tracer: Tracer, galaxies: Galaxies, components: slice, test: bool
-) -> tuple[Floats, Floats, Floats]:
+def fold(tracer: Tracer, galaxies: Galaxies, components: slice, test: bool) -> tuple[Floats, Floats, Floats]:
+    """The tracer's mean, its rise per deviate of SFR and its whole sigma. Only a `test` checks the lines."""
     if galaxies.mean is None:
         raise Unsuitable
-    count = len(_SFR) if test else 3 if tracer.latent else 2
-    return fold(tracer, galaxies.points(components, _SFR[:count]))
-
-
-def fold_at(tracer: Tracer, points: Points) -> tuple[Floats, Floats]:
-    """The mean and sigma at a known SFR, for 1-D points."""
-    log_sfr = points.log_sfr + np.zeros_like(_SFR)
-    mean, _, sigma = fold(
-        tracer, Points(points.cases, points.owner, points.log_mstar, log_sfr, points.passive)
-    )
-    return mean[0], sigma[0]
-
-
-def fold(tracer: Tracer, points: Points) -> tuple[Floats, Floats, Floats]:
-    """The tracer's mean, its rise per deviate of SFR and its whole sigma, from points at `_SFR`."""
+    points = galaxies.points(components, _SFR[: len(_SFR) if test else 3 if tracer.latent else 2])
     shape = points.log_sfr.shape
     hidden, latent = tracer.hidden(points), None
     if hidden is not None:
         latent_mean, latent_sigma = _moments(hidden)
         latent = latent_mean + latent_sigma * _LATENT[: shape[0]]
     value, scatter = _moments(tracer.base(points, latent if tracer.latent == "dustmass" else None))
-    value = filled(value + latent if tracer.latent == "dust" else value, shape)
+    value = filled(value + latent if tracer.latent == "dust" and latent is not None else value, shape)
     mean = value[0]
     rise = value[1] - mean
     latent_rise = 0.0 if latent is None else value[2] - mean
-    if shape[0] > 3:
+    if test:
         departure = value[3:] - mean - rise * _SFR[3:]
         if latent is not None:
             departure -= latent_rise * _LATENT[3:]
@@ -78,10 +64,6 @@ def fold(tracer: Tracer, points: Points) -> tuple[Floats, Floats, Floats]:
         if changing or np.abs(departure).max() > 1e-8:
             raise Unsuitable(always=False)
     sigma = np.sqrt(rise * rise + (latent_rise**2 + (scatter[0] if np.ndim(scatter) == 3 else scatter) ** 2))
-    if shape[0] > 3 and not sigma.all():
-        raise GhostgridError(
-            f"At fixed parents {tracer.name} has no scatter, so it has no density. Give it some."
-        )
     return mean, rise, sigma
 
 

@@ -19,7 +19,7 @@ _STANDARD = Normal(0.0, 1.0)
 class Inverted(Method):
     """For a Delta tracer that is a monotonic function of the SFR, whatever the SFR's distribution."""
 
-    one_case_at_a_time = True
+    cases_at_once = 1
 
     def survey(self, pilot: Galaxies, demand: Demand) -> None:
         (tracer,), (targets,) = self.request.tracers, self.request.targets
@@ -56,6 +56,8 @@ def check_invertible(tracer: Tracer, galaxies: Galaxies, components: slice) -> F
     """The tracer at whole deviates of the SFR, if it has no scatter and is monotonic."""
     values = _values(tracer, galaxies, components, np.arange(-_REACH, _REACH + 1)[:, None, None])
     steps = np.diff(values, axis=0)
+    if not steps.any():
+        raise Unsuitable(always=False)
     if ((steps > 0).any(axis=0) == (steps < 0).any(axis=0)).any() and np.isfinite(values).all():
         raise GhostgridError(
             f"With no scatter, {tracer.name} must steadily rise or fall with the SFR. Give it scatter, as a Normal."

@@ -14,7 +14,7 @@ from ghostgrid.quadrature.rows import count_rows, group_rows, place_rows
 
 _ROWS_WORTH_A_FINER_PILOT = 3000
 _MAX_ROWS = 2**24  # of one case
-_MARGIN = 1.5  # where a plane's nodes are too few, its alias is only about as large as its error
+MARGIN = 1.5  # where a plane's nodes are too few, its alias is only about as large as its error
 
 
 @dataclasses.dataclass(slots=True)
@@ -28,6 +28,8 @@ class Plane:
 
 
 class PlaneMethod(Method):
+    cases_at_once = 32
+
     @abstractmethod
     def survey_plane(self, points: Points, components: slice, demand: Demand, inner: Floats) -> None:
         """Call `demand.add_boxes` for the pilot's `points`, or raise Unsuitable."""
@@ -58,6 +60,6 @@ class PlaneMethod(Method):
             index = pieces[:, 0] if len(rows) > 1 else slice(None)
             total[index] += sums
             alias[index] += aliases
-        error = np.abs(alias) * _MARGIN
+        error = np.abs(alias) * MARGIN
         error[rows > self._most_rows] = np.inf
         return total, error

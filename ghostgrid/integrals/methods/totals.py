@@ -1,23 +1,26 @@
-"""Total SFR or stellar mass per volume."""
+"""Totals per volume: of stellar mass, or of a tracer such as the SFR."""
+
+import contextlib
 
 import numpy as np
 
 from ghostgrid.arguments import Floats, Ints
 from ghostgrid.integrals.galaxies import Galaxies
-from ghostgrid.integrals.methods.base import Method
+from ghostgrid.integrals.methods.base import Method, Unsuitable
+from ghostgrid.integrals.methods.folded import fold
 from ghostgrid.physics.distributions import standard_normal_pdf
 from ghostgrid.physics.relations.base import LN10, exp10
 from ghostgrid.quadrature.demand import Demand
 from ghostgrid.quadrature.lattice import lattice_sums
 
 _DEVIATES = np.linspace(-8.0, 8.0, 161)
+_SHARES = standard_normal_pdf(_DEVIATES) / standard_normal_pdf(_DEVIATES).sum()
 
 
 class Total(Method):
     def survey(self, pilot: Galaxies, demand: Demand) -> None:
         components = pilot.components(self.request.populations)
-        weight = demand.weight[components]
-        terms = self._terms(pilot).reshape(weight.shape)
+        terms = self._terms(pilot).reshape(demand.weight[components].shape)
         share = terms / (terms.sum(axis=(0, 2))[:, None] + 1e-300)
         demand.add(components.start, share, np.zeros_like(share[..., 1:]))
 
@@ -26,10 +29,17 @@ class Total(Method):
 
     def _terms(self, galaxies: Galaxies) -> Floats:
         components = galaxies.components(self.request.populations)
-        weight = np.where(galaxies.weight >= 0, galaxies.weight, np.nan)[components]
+        weight = galaxies.weight[components]
         if not self.request.tracers:
             return weight * exp10(galaxies.log_mstar)
-        if galaxies.mean is not None and galaxies.sigma is not None:
-            return weight * exp10(galaxies.mean + 0.5 * LN10 * galaxies.sigma**2)[components]
-        sfr = exp10(galaxies.points(components, _DEVIATES[:, None, None]).log_sfr)
-        return weight * np.tensordot(standard_normal_pdf(_DEVIATES) * (_DEVIATES[1] - _DEVIATES[0]), sfr, 1)
+        (tracer,) = self.request.tracers
+        with contextlib.suppress(Unsuitable):
+            mean, _, sigma = fold(tracer, galaxies, components, test=True)
+            return weight * exp10(mean + 0.5 * LN10 * sigma**2)
+        distribution = tracer.base(galaxies.points(components, _DEVIATES[:, None, None]))
+        shares = _SHARES[::4] / _SHARES[::4].sum()
+        mean = sum(
+            share * exp10(distribution.from_normal(u))
+            for u, share in zip(_DEVIATES[::4], shares, strict=True)
+        )
+        return weight * np.tensordot(_SHARES, np.broadcast_to(mean, (len(_SHARES), *weight.shape)), 1)

@@ -7,6 +7,8 @@ from ghostgrid.physics.distributions import Array, Delta, Normal
 from ghostgrid.physics.parameters import parameter
 from ghostgrid.physics.relations.base import Relation
 
+SPECTRAL_INDEX = -0.7  # also of a relation that has no such field
+
 
 @dataclasses.dataclass(frozen=True)
 class Bell03Radio(Relation):
@@ -15,6 +17,7 @@ class Bell03Radio(Relation):
     populations = ("star_forming",)
 
     offset: float = parameter(0.0, (-2, 2), "shift of the luminosity", "dex")
+    spectral_index: float = parameter(SPECTRAL_INDEX, (-2, 1), "power of frequency, for observed fluxes")
 
     def distribution(self, log_sfr: Array) -> Delta:
         return Delta(log_sfr + (math.log10(1.812e21) + self.offset))
@@ -30,6 +33,7 @@ class Delvecchio21Radio(Relation):
     populations = ("star_forming",)
 
     offset: float = parameter(0.0, (-2, 2), "shift of the luminosity", "dex")
+    spectral_index: float = parameter(SPECTRAL_INDEX, (-2, 1), "power of frequency, for observed fluxes")
     mass_slope: float = parameter(0.148, (-1, 1), "rise of L / SFR with log stellar mass")
     evolution: float = parameter(-0.023, (-1, 1), "power of 1 + z in q")
     sigma: float = parameter(0.2, (0.005, 1), "scatter", "dex")

@@ -1,0 +1,212 @@
+"""Galaxies on the sky: counts, and what surveys see against redshift."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ghostgrid.arguments import Floats, Ints
+from ghostgrid.integrals.apparent import Magnitude, apparent
+from ghostgrid.integrals.axes import targets_of
+from ghostgrid.integrals.cases import Cases
+from ghostgrid.integrals.curves import Bundle, request_for
+from ghostgrid.integrals.joint import Pair
+from ghostgrid.integrals.tracers import Tracer
+from ghostgrid.observables import NumberCounts, SurveyObservable
+from ghostgrid.physics.census import EVERY_HALO, Weighting
+from ghostgrid.physics.chain import Chain
+from ghostgrid.quadrature.panels import integrate_panels, split_evenly
+from ghostgrid.quadrature.targets import Targets
+
+_SKY_VOLUME = 1e8  # Mpc^3 per deg^2, more than any range of redshift has
+_WIDEST_PANEL = 0.65  # in ln(1 + z)
+_MAGNIFICATIONS = 20
+
+
+class Band:
+    """One NumberCounts as a tracer and its targets. Lensing adds targets, at each magnification."""
+
+    def __init__(self, chain: Chain, counts: NumberCounts, floor_factor: float):
+        self.tracer: Tracer = apparent(chain, counts.band, counts.frequency, counts.z)
+        self.targets, self._scale = targets_of(counts, self.tracer.is_magnitude, floor_factor / _SKY_VOLUME)
+        self._chances = None
+        if chain.lensing is not None and self.tracer.slot == "submm":
+            nodes, weights = np.polynomial.legendre.leggauss(_MAGNIFICATIONS)
+            low, high = np.log(chain.lensing.magnifications)
+            ln_mu = low + 0.5 * (high - low) * (nodes + 1)
+            chances = 4 * (high - low) * weights * np.exp(-2 * ln_mu)  # 8 dmu / mu^3
+            self._chances = np.append(-chances.sum(), chances)
+            shifts = np.append(0.0, ln_mu / np.log(10))[:, None]
+            targets = self.targets
+            limits = (targets.low - shifts).ravel(), (targets.high - shifts).ravel()
+            self.targets = Targets(*limits, np.tile(targets.floor, len(shifts)))
+
+    def observed(self, values: Floats, cases: Cases) -> Floats:
+        """From (cases, targets, any) to (cases, bins, any), in the counts' units."""
+        if self._chances is not None:
+            everyone = np.arange(cases.count)
+            depth = cases.component("lensing", everyone).optical_depth(
+                cases.settings["z"], cases.component("cosmology", everyone)
+            )
+            values = values.reshape(cases.count, len(self._chances), len(self._scale), -1)
+            values = values[:, 0] + np.reshape(depth, (-1, 1, 1)) * np.tensordot(
+                self._chances, values, (0, 1)
+            )
+        return values * self._scale[:, None]
+
+
+class Shell:
+    """Galaxies per Mpc^3 at the cases' redshift, in the bins of several counts or, `together`, of two at once."""
+
+    def __init__(
+        self,
+        chain: Chain,
+        counts: Sequence[NumberCounts],
+        tolerance: float,
+        together: bool = False,
+        weighting: Weighting = EVERY_HALO,
+        floor_factor: float = 1.0,
+    ):
+        self._bands = bands = [Band(chain, member, floor_factor) for member in counts]
+        self._together = together
+        self._blends = [band.tracer for band in bands if isinstance(band.tracer, Magnitude)]
+        self.kinks = chain.redshift_kinks.union(*(tracer.redshift_kinks for tracer in self._blends))
+        self._integral: Callable[[Cases], Floats]
+        if together:
+            tracers, targets = tuple(band.tracer for band in bands), tuple(band.targets for band in bands)
+            floor = np.full(len(targets[0]) * len(targets[1]), targets[0].floor.min())
+            self._integral = Pair(
+                tracers, targets, floor, counts[0].population, tolerance, weighting=weighting
+            )
+        else:
+            requests = [
+                request_for((band.tracer,), (band.targets,), band.targets.floor, member.population)
+                for band, member in zip(bands, counts, strict=True)
+            ]
+            self._integral = Bundle(requests, tolerance, weighting=weighting)
+
+    def __call__(self, cases: Cases) -> Floats:
+        values = self._by_redshift(cases) if self._blends and cases.count > 1 else self._integral(cases)
+        if self._together:
+            first, second = self._bands
+            values = first.observed(values.reshape(cases.count, len(first.targets), -1), cases)
+            return (
+                second.observed(values.transpose(0, 2, 1), cases).transpose(0, 2, 1).reshape(cases.count, -1)
+            )
+        parts = np.split(
+            values, np.cumsum([len(band.targets) for band in self._bands[:-1]], dtype=int), axis=1
+        )
+        return np.hstack(
+            [
+                band.observed(part[..., None], cases)[..., 0]
+                for band, part in zip(self._bands, parts, strict=True)
+            ]
+        )
+
+    def _by_redshift(self, cases: Cases) -> Floats:
+        redshifts = np.broadcast_to(cases.settings["z"], cases.count)
+        order = np.argsort(redshifts, kind="stable")
+        groups = np.split(order, np.flatnonzero(np.diff(redshifts[order])) + 1)
+        values = [self._integral(cases.select(group, z=float(redshifts[group[0]]))) for group in groups]
+        return np.concatenate(values)[np.argsort(order)]
+
+
+@dataclasses.dataclass(frozen=True)
+class Shallower:
+    """Two surveys of one tracer have in common all the galaxies of the one that sees fewer."""
+
+    both: Shell
+
+    @property
+    def kinks(self) -> set[float]:
+        return self.both.kinks
+
+    def __call__(self, cases: Cases) -> Floats:
+        return self.both(cases).min(axis=1, keepdims=True)
+
+
+class OnSky:
+    """A shell's galaxies per deg^2 in each of the redshift `bins`: (cases, bins x outputs)."""
+
+    def __init__(self, shell: Shell | Shallower, bins: Floats, tolerance: float, floor: float):
+        self._shell, self._bins, self._tolerance, self._floor = shell, len(bins), tolerance, floor
+        edges = [
+            np.log1p([low, *sorted(z for z in shell.kinks if low < z < high), high]) for low, high in bins
+        ]
+        pieces = np.repeat(np.arange(len(bins)), [len(edge) - 1 for edge in edges])
+        low, high = (
+            np.concatenate([edge[:-1] for edge in edges]),
+            np.concatenate([edge[1:] for edge in edges]),
+        )
+        piece, self._start, self._width = split_evenly(low, high, _WIDEST_PANEL)
+        self._bin = pieces[piece]
+
+    def __call__(self, cases: Cases) -> Floats:
+        def integrand(integral: Ints, ln_expansion: Floats) -> Floats:
+            z, owner = np.expm1(ln_expansion), integral // self._bins
+            volume = cases.component("cosmology", owner).volume_element(z) * (1 + z)
+            return self._shell(cases.select(owner, z=z)) * volume[:, None]
+
+        integral = (self._bins * np.arange(cases.count)[:, None] + self._bin).ravel()
+        start, width = np.tile(self._start, cases.count), np.tile(self._width, cases.count)
+        return integrate_panels(integrand, integral, start, width, self._tolerance, self._floor).reshape(
+            cases.count, -1
+        )
+
+
+def number_counts(chain: Chain, counts: Sequence[NumberCounts], tolerance: float) -> OnSky:
+    """Several counts over one range of redshift."""
+    return OnSky(Shell(chain, counts, tolerance), np.array([counts[0].z]), tolerance, NumberCounts.floor)
+
+
+class Selected:
+    """The galaxies that one or two surveys select, per deg^2 and unit redshift or, `comoving`, per Mpc^3."""
+
+    def __init__(
+        self,
+        chain: Chain,
+        observable: SurveyObservable,
+        tolerance: float,
+        comoving: bool = False,
+        weighting: Weighting = EVERY_HALO,
+        floor_factor: float = 1.0,
+    ):
+        self._at, self._bins, self._comoving = observable.at, observable.bins, comoving
+        counts = _limits(observable)
+        self._shell: Shell | Shallower
+        if len(counts) > 1 and counts[0].band == counts[1].band:
+            self._shell = Shallower(Shell(chain, counts, tolerance, False, weighting, floor_factor))
+        else:
+            self._shell = Shell(chain, counts, tolerance, len(counts) > 1, weighting, floor_factor)
+        if self._bins is not None:
+            volumes = np.diff(chain.cosmology.volume(self._bins)) if comoving else np.diff(self._bins)
+            self._on_sky = OnSky(
+                self._shell,
+                self._bins,
+                tolerance,
+                floor_factor * volumes.min() * (1e-9 if comoving else 1e-3),
+            )
+
+    def __call__(self, cases: Cases) -> Floats:
+        places = len(self._at if self._bins is None else self._bins)
+        owner = np.arange(cases.count).repeat(places)
+        cosmology = cases.component("cosmology", owner)
+        if self._bins is None:
+            z = np.tile(self._at, cases.count)
+            density = self._shell(cases.select(owner, z=z))[:, 0]
+            return (density if self._comoving else density * cosmology.volume_element(z)).reshape(
+                cases.count, -1
+            )
+        edges = np.tile(self._bins, (cases.count, 1)).T
+        sizes = np.diff(cosmology.volume(edges) if self._comoving else edges, axis=0)
+        return self._on_sky(cases) / sizes.reshape(cases.count, -1)
+
+
+def _limits(observable: SurveyObservable) -> list[NumberCounts]:
+    """Each survey as cumulative counts."""
+    high = min(observable.z.max(), *(survey.z[1] for survey in observable.surveys))
+    options = {"z": (min(observable.z.min(), high * (1 - 1e-12)), high), "population": observable.population}
+    return [
+        NumberCounts(s.band, at=[s.limit], cumulative=True, frequency=s.frequency, **options)
+        for s in observable.surveys
+    ]
