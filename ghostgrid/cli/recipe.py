@@ -14,11 +14,12 @@ from ghostgrid.cli import ranges
 from ghostgrid.data import DATASETS
 from ghostgrid.emulation.emulator import MAX_SEED, METHODS
 from ghostgrid.errors import GhostgridError
+from ghostgrid.physics.relations.submm import PUBLISHED
 from ghostgrid.sources.model import Model
 from ghostgrid.tabulation.designs import Design, Grid, Sobol
 
 _SECTIONS = {
-    "model": ("preset", "tolerance", "halos", "power", "parameters"),
+    "model": ("preset", "tolerance", "halos", "power", "submm", "optical", "parameters"),
     "observables": None,
     "design": ("kind", "n", "seed", "parameters"),
     "table": ("path", "chunk", "storage_options"),
@@ -94,6 +95,12 @@ def read_recipe(path: str | Path) -> Recipe:
     )
 
 
+def read_model(path: str | Path) -> Model:
+    section = _read_sections(Path(path))["model"]
+    with _within(Path(path), "model"):
+        return _model(section.get("preset", "fiducial"), section, Path(path).parent)
+
+
 def _read_sections(path: Path) -> dict[str, dict[str, Any]]:
     try:
         content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -116,6 +123,8 @@ def _model(preset: str, section: Mapping[str, Any], folder: Path) -> Model:
         model = model.with_tolerance(section["tolerance"])
     if "halos" in section and "power" in section:
         raise GhostgridError("Give either halos (a mass function) or power (a spectrum), not both.")
+    for slot in section.keys() & {"submm", "optical"}:
+        model = model.replace(**{slot: _relation(slot, section[slot], folder)})
     model = model.with_params(**_table(section, "parameters", model.parameters))
     if "halos" in section:
         return model.replace(halos=gg.TabulatedHalos.from_file(_location(section["halos"], "halos", folder)))
@@ -123,6 +132,13 @@ def _model(preset: str, section: Mapping[str, Any], folder: Path) -> Model:
         power = gg.TabulatedPower.from_file(_location(section["power"], "power", folder))
         return model.replace(halos=gg.Tinker08(power=power))
     return model
+
+
+def _relation(slot: str, name: Any, folder: Path) -> gg.Relation:
+    """A refit's file, or a published set of sub-mm coefficients."""
+    if slot == "submm" and not str(name).lower().endswith(".json"):
+        return PUBLISHED[as_choice("sub-mm relation (or a refit's .json file)", name, PUBLISHED)]
+    return gg.Refit.load(_location(name, slot, folder)).relation_for(slot)
 
 
 def _design(section: Mapping[str, Any], model: Model) -> Design:

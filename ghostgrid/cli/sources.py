@@ -38,6 +38,15 @@ def open_source(name: str) -> Named:
     return named
 
 
+def open_model(name: str) -> gg.Model:
+    """A preset, or the [model] of a recipe, which need have no other section."""
+    if is_recipe(name):
+        from ghostgrid.cli.recipe import read_model
+
+        return read_model(name)
+    return gg.Model.from_preset(name)
+
+
 def require_answers(source: Any) -> None:
     if hasattr(source, "design") and isinstance(source.design, gg.Sobol):
         raise GhostgridError(

@@ -1,0 +1,144 @@
+"""Catalogues on disk. Each format is a module with `read` and, for most, `write`."""
+
+import contextlib
+import os
+import shutil
+import uuid
+from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ghostgrid.catalogues import flags
+from ghostgrid.catalogues.files import fits, hdf5, parquet, stores, text
+from ghostgrid.catalogues.files.common import Layout, native
+from ghostgrid.catalogues.rows import Columns, blocks, column, count_rows, row_dimension
+from ghostgrid.errors import GhostgridError
+
+_BINARY: dict[str, Any] = {
+    **dict.fromkeys((".fits", ".fit", ".fts"), fits),
+    **dict.fromkeys((".h5", ".hdf5", ".hdf", ".he5"), hdf5),
+    **dict.fromkeys((".parquet", ".pq"), parquet),
+    ".zarr": stores,
+}
+_WRITERS: dict[str, Any] = {".zarr": stores, ".parquet": parquet, ".fits": fits, ".csv": text, ".ecsv": text}
+
+
+def read_catalogue(
+    path: str | os.PathLike[str], *, table: str | None = None, columns: Collection[str] | None = None
+) -> xr.Dataset:
+    """FITS, HDF5, Parquet or zarr, by the end of its name; otherwise text: CSV, ECSV or a Rockstar list.
+
+    `table` picks among a FITS file's extensions or an HDF5 file's groups. Long binary files stay lazy.
+    """
+    path = _as_path(path)
+    form = _BINARY.get(Path(path.name.lower().removesuffix(".gz")).suffix, text)
+    if table is not None and form not in (fits, hdf5):
+        raise GhostgridError(f"Only FITS and HDF5 files hold several tables; leave out table={table!r}.")
+    options = {} if table is None else {"table": str(table).strip("/") or "/"}
+    try:
+        path.stat()
+        found = form.read(path.absolute(), [columns] if isinstance(columns, str) else columns, **options)
+    except UnicodeDecodeError as error:
+        raise GhostgridError(
+            f"{path} is not UTF-8 text. Save it as UTF-8, or end its name in one of {', '.join(_BINARY)}."
+        ) from error
+    except (OSError, ValueError, EOFError) as error:  # GhostgridError is a ValueError
+        reason = str(getattr(error, "strerror", None) or error).rstrip(".")
+        raise GhostgridError(f"Cannot read {path}: {reason}.") from error
+    variables = {
+        name: column(name, values, found.column_attrs.get(name)) for name, values in found.columns.items()
+    }
+    return xr.Dataset(variables, attrs=found.attrs)
+
+
+def check_destination(path: str | os.PathLike[str]) -> Path:
+    path = _as_path(path)
+    if path.suffix.lower() not in _WRITERS:
+        raise GhostgridError(f"The name {path} must end in one of {', '.join(_WRITERS)}.")
+    if os.path.lexists(path):
+        raise GhostgridError(f"{path} exists, and a catalogue is never overwritten. Choose another name.")
+    return path
+
+
+def write_catalogue(
+    catalogue: Any, path: str | os.PathLike[str], *, progress: Callable[[str, float], None] | None = None
+) -> dict[str, int]:
+    """Write zarr, Parquet, FITS or CSV, with units, a few chunks at a time. It appears whole or not at all.
+
+    Returns the number of `rows`, and of those with each flag.
+    """
+    from ghostgrid.catalogues.inputs import as_catalogue
+
+    path, catalogue = check_destination(path), as_catalogue(catalogue)
+    form, rows = _WRITERS[path.suffix.lower()], count_rows(catalogue)
+    variables = _variables(catalogue, flat=form is not stores)
+    arrays = {name: variable.data for name, variable in variables.items()}
+    blanks = {name: native(np.empty((0, *v.shape[1:]), v.dtype)) for name, v in variables.items()}
+    texts = {name: arrays[name] for name, blank in blanks.items() if blank.dtype == object}
+    widths = _text_widths(texts, rows) if form is fits else {}
+    layout = Layout(rows, blanks, {name: v.attrs for name, v in variables.items()}, catalogue.attrs, widths)
+    flagged = (
+        "flag" in variables and variables["flag"].attrs.get("flag_meanings") == flags.ATTRS["flag_meanings"]
+    )
+    counts = {"rows": 0}
+
+    def counted() -> Iterator[Columns]:
+        for block in blocks(arrays, rows):
+            yield {n: v if v.dtype == blanks[n].dtype != object else native(v) for n, v in block.items()}
+            counts["rows"] += len(next(iter(block.values())))
+            for name, count in flags.count_flags(block["flag"]).items() if flagged else ():
+                counts[name] = counts.get(name, 0) + count
+            if progress:
+                progress(f"{counts['rows']:,} rows", counts["rows"] / max(rows, 1))
+
+    with _whole_or_nothing(path) as partial:
+        form.write(partial, layout, counted())
+    return counts
+
+
+def _as_path(path: Any) -> Path:
+    if not isinstance(path, str | os.PathLike) or "://" in str(path) or "\0" in str(path):
+        raise GhostgridError(f"A catalogue's path must name a local file, not {path!r}.")
+    return Path(path).expanduser()
+
+
+def _variables(catalogue: xr.Dataset, flat: bool) -> dict[str, xr.Variable]:
+    """Columns and coordinates. Where the format is `flat`, a vector `x` becomes `x_0`, `x_1` and so on."""
+    dimension, found = row_dimension(catalogue), {}
+    for name, variable in catalogue.variables.items():
+        if variable.ndim and variable.dims[0] != dimension:
+            continue  # labels along a vector's own axis
+        for index in np.ndindex(variable.shape[1:] if flat else ()):
+            part = "_".join(map(str, (name, *index)))
+            if index and part in catalogue.variables:
+                raise GhostgridError(
+                    f"A component of {name!r} would replace the column {part!r}; rename one."
+                )
+            found[part] = variable[(slice(None), *index)] if index else variable
+    return found
+
+
+def _text_widths(texts: dict[str, Any], rows: int) -> dict[str, int]:
+    widths = dict.fromkeys(texts, 1)
+    for block in blocks(texts, rows):
+        for name, values in block.items():
+            widths[name] = max(widths[name], max(map(len, native(values)), default=0))
+    return widths
+
+
+@contextlib.contextmanager
+def _whole_or_nothing(path: Path) -> Iterator[Path]:
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield partial
+        partial.rename(check_destination(path))
+    except OSError as error:
+        raise GhostgridError(f"Cannot write {path}: {error.strerror or error}.") from error
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+        with contextlib.suppress(OSError):
+            partial.unlink()

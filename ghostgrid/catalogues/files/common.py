@@ -1,0 +1,93 @@
+"""What the readers and writers of every format share."""
+
+import dataclasses
+import importlib
+import json
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ghostgrid.catalogues.rows import Columns
+from ghostgrid.errors import GhostgridError, unknown_name
+
+ATTRS_KEY = "ghostgrid"  # under which a file keeps the catalogue's attributes, as JSON
+
+
+@dataclasses.dataclass(frozen=True)
+class Contents:
+    """What a reader found. Columns are NumPy or Dask arrays; text is in arrays of objects."""
+
+    columns: Mapping[str, Any]
+    column_attrs: Mapping[str, Mapping[str, Any]]
+    attrs: Mapping[str, Any]
+
+
+@dataclasses.dataclass(frozen=True)
+class Layout:
+    """What a writer must know before the first row. `blanks` are the columns with no rows."""
+
+    rows: int
+    blanks: Columns
+    column_attrs: Mapping[str, Mapping[str, Any]]
+    attrs: Mapping[str, Any]
+    text_widths: Mapping[str, int]  # in bytes; only for formats that need them
+
+    def unit(self, name: str) -> str:
+        return str(self.column_attrs[name].get("units", ""))
+
+
+def optional(module: str, purpose: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise GhostgridError(
+            f"{purpose} need {module.partition('.')[0]}: pip install 'ghostgrid[catalogues]'."
+        ) from error
+
+
+def chosen(names: Iterable[str], wanted: Collection[str] | None) -> list[str]:
+    names = list(names)
+    for name in wanted or ():
+        if name not in names:
+            raise unknown_name("column", name, names)
+    return [name for name in names if wanted is None or name in wanted]
+
+
+def one_table(found: Collection[str], wanted: str | None) -> str:
+    if wanted is None and len(found) == 1:
+        return next(iter(found))
+    if not found:
+        raise GhostgridError("it holds no table.")
+    if wanted is None:
+        raise GhostgridError(
+            f"it holds several tables. Choose with table= (--table) from: {', '.join(found)}."
+        )
+    if wanted not in found:
+        raise unknown_name("table", wanted, found)
+    return wanted
+
+
+def native(values: NDArray[Any]) -> NDArray[Any]:
+    """A copy in this machine's byte order, with text as Python strings."""
+    if values.dtype.kind not in "OSUT":
+        return np.array(values, values.dtype.newbyteorder("="), order="C")
+    texts = [_text(value) for value in values.ravel().tolist()]
+    return np.array(texts, object).reshape(values.shape)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, np.ndarray | list | dict):
+        raise GhostgridError("A column holds lists of varying length. Leave it out with columns= (--keep).")
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return "" if value is None or value is np.nan or repr(value) in ("nan", "<NA>") else str(value)
+
+
+def to_json(attrs: Mapping[str, Any]) -> str:
+    return json.dumps(dict(attrs), default=lambda value: getattr(value, "tolist", value.__str__)())
+
+
+def from_json(text: str | bytes | None) -> dict[str, Any]:
+    return dict(json.loads(text)) if text else {}

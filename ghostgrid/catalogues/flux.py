@@ -1,0 +1,154 @@
+"""Sub-mm flux from a galaxy's own properties, through the relation that quadrature uses."""
+
+import math
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ghostgrid.arguments import Floats, as_floats, as_number
+from ghostgrid.catalogues.streams import BLOCK_ROWS
+from ghostgrid.errors import GhostgridError, unknown_name
+from ghostgrid.physics.chain import parents
+from ghostgrid.physics.distributions import Array, Distribution, Normal
+from ghostgrid.physics.relations.base import Relation, exp10
+from ghostgrid.physics.relations.submm import PUBLISHED
+
+_UNITS = {"sfr": "solMass / yr", "mstar": "solMass", "mdust": "solMass", "z": ""}
+_ARGUMENTS = {"log_sfr": "sfr", "log_mstar": "mstar", "log_mdust": "mdust", "z": "z"}
+
+
+def submm_flux(
+    wavelength: float,
+    *,
+    sfr: Any,
+    mstar: Any = None,
+    mdust: Any = None,
+    z: Any = None,
+    relation: Any = "cochrane23",
+) -> Any:
+    """The median flux density in mJy at an observed wavelength in um.
+
+    >>> submm_flux(870, sfr=100, mstar=5e10, mdust=3e8, z=2)
+
+    The SFR is in Msun/yr and the masses in Msun; they broadcast. `relation` is "cochrane23" (Eq. 2), one of
+    "cochrane23-eq1", "hayward11" and "lovell21", which need only the SFR and dust mass, or your own.
+    """
+    relation = as_relation(relation)
+    wavelength = as_number("wavelength", wavelength, unit="um")
+    given, inputs = {"sfr": sfr, "mstar": mstar, "mdust": mdust, "z": z}, {}
+    for parent in galaxy_inputs(relation):
+        name = _ARGUMENTS[parent]
+        if given[name] is None:
+            raise GhostgridError(f"{type(relation).__name__} depends on {name}; pass {name}=.")
+        inputs[parent] = as_floats(name, given[name], _UNITS[name])
+    try:
+        together = np.broadcast(*inputs.values())
+    except ValueError:
+        shapes = {_ARGUMENTS[parent]: values.shape for parent, values in inputs.items()}
+        raise GhostgridError(f"The inputs must broadcast together; their shapes are {shapes}.") from None
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if together.size <= BLOCK_ROWS:
+            return _flux(relation, wavelength, inputs)
+        # Single numbers stay single, so that their logarithms are taken once.
+        arrays = {parent: values for parent, values in inputs.items() if values.ndim}
+        result = np.empty(together.shape)
+        modes: Any = [["readonly"]] * len(arrays) + [["writeonly"]]
+        with np.nditer(
+            [*arrays.values(), result], ["external_loop", "buffered"], modes, buffersize=BLOCK_ROWS
+        ) as parts:
+            for *block, out in parts:
+                out[...] = _flux(relation, wavelength, inputs | dict(zip(arrays, block, strict=True)))
+        return result
+
+
+def _flux(relation: Relation, wavelength: float, inputs: Mapping[str, Floats]) -> Array:
+    galaxies = {name: values if name == "z" else np.log10(values) for name, values in inputs.items()}
+    distribution = flux_distribution(relation, wavelength, galaxies)
+    log_flux = distribution.mean if type(distribution) is Normal else distribution.from_normal(0.0)
+    # Any input that is zero, negative or not finite spoils the sum, apart from a redshift above -1.
+    if math.isfinite(np.add.reduce(log_flux, None)) and (
+        "z" not in inputs or inputs["z"].min(initial=0) >= 0
+    ):
+        return exp10(log_flux)
+    for parent, values in inputs.items():
+        if values.size and not (values.min() >= 0 and values.max() < math.inf):
+            bad = values[~((values >= 0) & (values < math.inf))].flat[0]
+            raise GhostgridError(
+                f"{_ARGUMENTS[parent]} = {bad:g} is not allowed: it must be finite and not negative, and not "
+                "a logarithm. For a catalogue with missing values, use paint, which flags them."
+            )
+    return np.where(is_dark(galaxies), 0.0, exp10(log_flux))[()]
+
+
+def as_relation(given: Any) -> Relation:
+    """From a published relation's name, a refit or the path of one, or a relation."""
+    if isinstance(given, str) and given in PUBLISHED:
+        return PUBLISHED[given]
+    if isinstance(given, Relation):
+        return given
+    from ghostgrid.catalogues.refits.result import Refit
+
+    if isinstance(given, str | os.PathLike) and os.fspath(given).lower().endswith(".json"):
+        given = Refit.load(given)
+    if isinstance(given, Refit):
+        return given.relation_for("submm")
+    raise GhostgridError(f"{unknown_name('sub-mm relation', given, PUBLISHED)} Or give a refit's .json file.")
+
+
+def galaxy_inputs(relation: Relation) -> list[str]:
+    """What a catalogue must supply. The SFR is always among them, since without one there is no flux."""
+    needed = [name for name in parents(type(relation)) if name not in ("wavelength", "log_sfr")]
+    for name in set(needed) - _ARGUMENTS.keys():
+        raise GhostgridError(
+            f"{type(relation).__name__} depends on {name}, but a flux for your own galaxies may depend only on "
+            f"wavelength, {', '.join(_ARGUMENTS)}."
+        )
+    return ["log_sfr", *needed]
+
+
+def flux_distribution(relation: Any, wavelength: float, galaxies: Mapping[str, Array]) -> Distribution:
+    names = parents(type(relation))
+    return relation.distribution(*[wavelength if name == "wavelength" else galaxies[name] for name in names])
+
+
+def is_dark(galaxies: Mapping[str, Array]) -> Array:
+    """Where there are no young stars, no dust or no stars at all, whatever the sign of their powers."""
+    dark = np.False_
+    for values in galaxies.values():
+        dark = dark | (values == -math.inf)
+    return dark
+
+
+def is_uncalibrated(relation: Relation, galaxies: Mapping[str, Array], z: Array | None) -> Array:
+    """Where a flux is an extrapolation: in redshift, or in its median at the relation's longest wavelength."""
+    wavelength = getattr(relation, "wavelengths", (870.0,))[-1]
+    outside = np.False_
+    if hasattr(relation, "calibrated_fluxes"):
+        median = exp10(flux_distribution(relation, wavelength, galaxies).from_normal(0.0))
+        outside = (median < relation.calibrated_fluxes[0]) | (median > relation.calibrated_fluxes[1])
+    if z is not None and hasattr(relation, "calibrated_redshifts"):
+        low, high = relation.calibrated_redshifts
+        outside = outside | np.logical_not((z >= low) & (z <= high))
+    return outside
+
+
+def as_wavelengths(given: Any, relation: Relation) -> tuple[float, ...]:
+    """By default, those at which the relation was fitted."""
+    if given is None:
+        given = getattr(relation, "wavelengths", 870.0)
+    wavelengths = np.atleast_1d(as_floats("wavelengths", given, "um"))
+    if wavelengths.ndim > 1 or not 0 < wavelengths.size <= 100:
+        raise GhostgridError(
+            f"wavelengths must be 1 to 100 numbers, in um; its shape is {wavelengths.shape}."
+        )
+    return tuple({flux_name(w): as_number("wavelength (um)", w, 1, 1e5) for w in wavelengths}.values())
+
+
+def flux_name(wavelength: float) -> str:
+    return f"flux_{wavelength:g}".replace(".", "_")
+
+
+def flux_attrs(wavelength: float) -> dict[str, str]:
+    return {"units": "mJy", "long_name": f"flux density at {wavelength:g} um"}

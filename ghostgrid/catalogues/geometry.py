@@ -1,0 +1,113 @@
+"""How much of the universe a catalogue covers: a light cone, or snapshots of a box."""
+
+import dataclasses
+import math
+from typing import Any
+
+import numpy as np
+
+from ghostgrid.arguments import Floats, as_number
+from ghostgrid.errors import GhostgridError
+from ghostgrid.physics.cosmology import Cosmology
+
+_WHOLE_SKY = 41253.0  # deg^2
+_SAME_REDSHIFT = 0.01  # in z / (1 + z): simulations call a snapshot at 2.012 "z = 2"
+
+
+def as_volume(volume: Any) -> float:
+    return as_number("volume (Mpc^3)", volume, 1e-6, 1e13, "Mpc3")
+
+
+def as_area(area: Any) -> float:
+    return as_number("area (deg^2)", area, 1e-9, _WHOLE_SKY, "deg2")
+
+
+def shell_volumes(cosmology: Cosmology, near: Any, far: Any) -> Floats:
+    """Comoving Mpc^3 per deg^2."""
+    cubes = cosmology.comoving_distance(far) ** 3 - cosmology.comoving_distance(near) ** 3
+    return math.radians(1) ** 2 / 3 * cubes
+
+
+@dataclasses.dataclass(frozen=True)
+class Slice:
+    """Each galaxy with `low` <= z < `high` counts as `weight` in the result at index `place`."""
+
+    place: int
+    low: float
+    high: float
+    weight: float
+
+
+@dataclasses.dataclass(frozen=True)
+class LightCone:
+    cosmology: Cosmology
+    area: float
+    covered: tuple[float, float]
+    depth: float | None  # of the slice behind a density at one redshift
+
+    def per_volume(self, place: int, z: float) -> list[Slice]:
+        if self.depth is None:
+            raise GhostgridError(
+                f"In a light cone, a density at z = {z:g} is counted in a slice. Give its depth, as in dz=0.2."
+            )
+        return self.per_volume_between(place, max(z - self.depth / 2, 0.0), z + self.depth / 2)
+
+    def per_volume_between(self, place: int, low: float, high: float) -> list[Slice]:
+        _check_covered(low, high, *self.covered)
+        return [Slice(place, low, high, 1 / float(self.area * shell_volumes(self.cosmology, low, high)))]
+
+    def per_area(self, place: int, low: float, high: float) -> list[Slice]:
+        _check_covered(low, high, *self.covered)
+        return [Slice(place, low, high, 1 / self.area)]
+
+
+@dataclasses.dataclass(frozen=True)
+class Snapshots:
+    """On the sky, each snapshot stands for the redshifts that are nearer to it than to any other."""
+
+    cosmology: Cosmology
+    volume: float
+    redshifts: Floats  # ascending; empty for one snapshot at an unstated redshift
+
+    def per_volume(self, place: int, z: float) -> list[Slice]:
+        if not len(self.redshifts):
+            return [Slice(place, -math.inf, math.inf, 1 / self.volume)]
+        nearest = self.redshifts[np.abs(self.redshifts - z).argmin()]
+        if abs(nearest - z) > _SAME_REDSHIFT * (1 + z):
+            listed = ", ".join(f"{value:.4g}" for value in self.redshifts)
+            raise GhostgridError(f"The catalogue has no snapshot at z = {z:g}. Choose from: {listed}.")
+        return [self._snapshot(place, nearest, 1 / self.volume)]
+
+    def per_volume_between(self, place: int, low: float, high: float) -> list[Slice]:
+        total = float(shell_volumes(self.cosmology, low, high))
+        return [
+            dataclasses.replace(part, weight=part.weight / total) for part in self.per_area(place, low, high)
+        ]
+
+    def per_area(self, place: int, low: float, high: float) -> list[Slice]:
+        z = self.redshifts
+        if len(z) < 2:
+            raise GhostgridError(
+                "Numbers on the sky need a light cone (area=) or two or more snapshots of a box, with redshifts."
+            )
+        edges = np.concatenate(
+            [[max(1.5 * z[0] - 0.5 * z[1], 0)], (z[1:] + z[:-1]) / 2, [1.5 * z[-1] - 0.5 * z[-2]]]
+        )
+        _check_covered(low, high, edges[0], edges[-1])
+        edges = np.clip(edges, low, high)
+        weights = shell_volumes(self.cosmology, edges[:-1], edges[1:]) / self.volume
+        return [
+            self._snapshot(place, at, weight) for at, weight in zip(z, weights, strict=True) if weight > 0
+        ]
+
+    @staticmethod
+    def _snapshot(place: int, z: float, weight: float) -> Slice:
+        return Slice(place, z, math.nextafter(z, math.inf), weight)
+
+
+def _check_covered(low: float, high: float, first: float, last: float) -> None:
+    if low < first - 1e-9 or high > last + 1e-9:
+        raise GhostgridError(
+            f"This needs galaxies from z = {low:g} to {high:g}, but the catalogue covers {first:.4g} to "
+            f"{last:.4g}. Ask for redshifts within that; or if a light cone reaches further, say so with covers=."
+        )

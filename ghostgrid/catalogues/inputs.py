@@ -1,0 +1,68 @@
+"""Whatever a user passes as a catalogue, as a Dataset."""
+
+import os
+import reprlib
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ghostgrid.catalogues.files import read_catalogue
+from ghostgrid.catalogues.rows import column, is_lazy, row_dimension
+from ghostgrid.errors import GhostgridError
+
+
+def as_catalogue(given: Any) -> xr.Dataset:
+    """From a path, a Dataset, a pandas or Dask DataFrame, an astropy Table, records or a dict of arrays."""
+    if isinstance(given, str | os.PathLike):
+        return read_catalogue(given)
+    if not isinstance(given, xr.Dataset):
+        columns = {str(name): _variable(str(name), values) for name, values in _columns(given).items()}
+        if columns and not any(variable.ndim for variable in columns.values()):
+            columns = {name: column(name, v.values[None], v.attrs) for name, v in columns.items()}
+        lengths = {name: len(variable) for name, variable in columns.items() if variable.ndim}
+        if len(set(lengths.values())) > 1:
+            raise GhostgridError(f"The columns of a catalogue must have one length; they have {lengths}.")
+        given = xr.Dataset(columns)
+    row_dimension(given)
+    return given
+
+
+def _columns(given: Any) -> Mapping[Any, Any]:
+    if isinstance(given, Mapping):
+        return given
+    if isinstance(given, pd.DataFrame):
+        if not given.columns.is_unique:
+            raise GhostgridError("This DataFrame has two columns of one name; rename one.")
+        numbered = given.index.name is None and given.index.equals(pd.RangeIndex(len(given)))
+        return dict((given if numbered else given.reset_index(allow_duplicates=True)).items())
+    if "dask.dataframe" in sys.modules and isinstance(given, sys.modules["dask.dataframe"].DataFrame):
+        lengths = tuple(given.map_partitions(len).compute())
+        return {name: given[name].to_dask_array(lengths) for name in given.columns}
+    names = getattr(getattr(given, "dtype", None), "names", None)
+    if names is None:
+        raise GhostgridError(
+            "A catalogue is a path, a dict of arrays, a DataFrame, a Dataset or a table with named columns, "
+            f"not {reprlib.repr(given)}. For halos, pass {{'log_mhalo': masses, 'z': redshifts}}."
+        )
+    return {name: given[name] for name in names}
+
+
+def _variable(name: str, values: Any) -> xr.Variable:
+    unit = getattr(values, "unit", None) or getattr(values, "attrs", {}).get("units")
+    attrs = {"units": str(unit)} if unit else {}
+    if isinstance(values, xr.DataArray):
+        values = values.data
+    if is_lazy(values):
+        return column(name, values.compute_chunk_sizes() if np.isnan(values.size) else values, attrs)
+    mask = getattr(values, "mask", None)
+    try:
+        array = np.asarray(getattr(values, "unmasked", values))
+    except ValueError as error:
+        raise GhostgridError(f"The column {name!r} is not an array: its rows differ in length.") from error
+    if isinstance(mask, np.ndarray | np.bool_) and mask.any():
+        array = np.where(mask, np.nan if array.dtype.kind in "fiub" else array.dtype.type(), array)
+    return column(name, array, attrs)

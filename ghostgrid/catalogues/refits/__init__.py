@@ -1,0 +1,1 @@
+"""Relations fitted to a catalogue."""

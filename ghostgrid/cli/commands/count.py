@@ -1,0 +1,75 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import ghostgrid as gg
+from ghostgrid.cli import catalogue_options as shared
+from ghostgrid.cli.options import Overwrite, Plot
+from ghostgrid.cli.output import PLOT_SUFFIXES, check_output, save_figure, save_listings
+from ghostgrid.errors import GhostgridError
+
+
+def count(
+    galaxies: Annotated[Path, Argument(metavar="FILE")],
+    key: Annotated[str, Argument(metavar="OBSERVABLE", help="As for `predict`: r, stellar_mass, s870 ...")],
+    bins: Annotated[str | None, Option(metavar="EDGES", help="As 1,2,5 or START:STOP:STEP.")] = None,
+    cumulative: Annotated[bool, Option("--cumulative", help="Count the galaxies beyond each edge.")] = False,
+    z: Annotated[str | None, Option("--z", "-z", metavar="REDSHIFTS", help="For counts, LOW,HIGH.")] = None,
+    population: Annotated[str | None, Option(help="all, star_forming or passive.")] = None,
+    model: shared.ModelName = "fiducial",
+    volume: Annotated[float | None, Option(metavar="MPC3", help="Of a box.")] = None,
+    area: Annotated[float | None, Option(metavar="DEG2", help="Of a light cone.")] = None,
+    covers: Annotated[str | None, Option(metavar="LOW,HIGH", help="The cone's range of redshift.")] = None,
+    dz: Annotated[float | None, Option(help="The depth of the cone's slice for a density.")] = None,
+    columns: Annotated[str | None, Option(metavar="OURS=YOURS,...", help="As 'flux_870=S870:Jy'.")] = None,
+    h: shared.LittleH = None,
+    table: shared.TableName = None,
+    csv: Annotated[Path | None, Option(metavar="FILE", help="Save CSV.")] = None,
+    plot: Plot = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Count a catalogue's galaxies in bins, beside a model's prediction."""
+    from ghostgrid.cli.listing import Listing, print_text
+    from ghostgrid.cli.requests import requested
+    from ghostgrid.cli.sources import Named, open_model
+
+    check_output(csv, [".csv"], overwrite)
+    check_output(plot, PLOT_SUFFIXES, overwrite)
+    source = open_model(model)
+    observable: Any = requested(Named(source, model, {}), [key], {})[key]
+    if not hasattr(observable, "cumulative"):
+        raise GhostgridError(
+            f"{key} is not a luminosity, mass or SFR function, nor counts. Name one of those."
+        )
+    edges = observable.at if bins is None else shared.numbers("--bins", bins)
+    options = {"at" if cumulative else "bins": edges, "z": shared.numbers("--z", z), "population": population}
+    observable = observable.replace(
+        cumulative=cumulative, **{k: v for k, v in options.items() if v is not None}
+    )
+    yours = shared.pairs(columns)
+    found = gg.histogram(
+        gg.read_catalogue(galaxies, table=table),
+        observable,
+        volume=volume,
+        area=area,
+        covers=shared.numbers("--covers", covers),
+        dz=dz,
+        z=shared.number_or_name(yours.pop("redshift", None)),
+        columns=yours,
+        h=h,
+    )
+    values = {"value": found.values, "error_low": found.error_low, "error_high": found.error_high}
+    listing = Listing(
+        key, observable, values | {"count": found.counts, "model": source.predict(observable).values}
+    )
+    if plot:
+        from ghostgrid.plotting import plot_comparisons
+
+        save_figure(
+            plot_comparisons([gg.compare(source, found.measurement(galaxies.name))], Path(model).stem), plot
+        )
+    if csv:
+        save_listings([listing], csv)
+    elif not plot:
+        print_text([listing])
