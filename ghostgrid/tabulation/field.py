@@ -13,8 +13,8 @@ from ghostgrid.tabulation.cache import Cache
 from ghostgrid.tabulation.interpolator import Interpolator, Nodes, padded
 from ghostgrid.tabulation.selection import Selection
 
-_BLOCK_VALUES = 2**16  # results leave their scale while they are still in the processor's cache
-_SORTED_POINTS = 2**15
+_BLOCK_VALUES = 2**14  # results leave their scale while they are still in the processor's cache
+_SORTED_POINTS, _SORTED_VALUES = 2**15, 2**21
 _REACH = 2  # nodes beyond its cell that a point may need
 
 
@@ -60,16 +60,22 @@ class Field:
             return self._unscaled(interpolate(points))
         out = np.empty((len(points), self.columns))
         if not interpolate.gains_from_order:
-            for start in range(0, len(points), self._rows):
-                self._unscaled(
-                    interpolate(points[start : start + self._rows], out[start : start + self._rows])
-                )
-            return out
-        buffer = np.empty((self._rows, self.columns))
-        for start in range(0, len(points), _SORTED_POINTS):
-            order = start + interpolate.order(points[start : start + _SORTED_POINTS])
-            for rows in np.split(order, range(self._rows, len(order), self._rows)):
-                out[rows] = self._unscaled(interpolate(points.take(rows, axis=0), buffer[: len(rows)]))
+            return self._in_blocks(interpolate, points, out)
+        batch = max(1, min(_SORTED_POINTS, _SORTED_VALUES // self.columns, len(points)))
+        ordered = np.empty((batch, self.columns))
+        for start in range(0, len(points), batch):
+            some = points[start : start + batch]
+            order = interpolate.order(some)
+            back = np.empty_like(order)
+            back[order] = np.arange(len(order))
+            self._in_blocks(interpolate, some.take(order, axis=0), ordered[: len(some)])
+            ordered.take(back, axis=0, out=out[start : start + batch], mode="clip")  # "raise" would copy
+        return out
+
+    def _in_blocks(self, interpolate: Interpolator, points: Floats, out: Floats) -> Floats:
+        for start in range(0, len(points), self._rows):
+            rows = slice(start, start + self._rows)
+            self._unscaled(interpolate(points[rows], out[rows]))
         return out
 
     def scaled(self, points: Floats) -> Floats:

@@ -129,6 +129,11 @@ def _against_peers(table: gg.Table, nodes: np.ndarray, points: np.ndarray) -> It
     evaluate = table.evaluator("scalar")
     each, theirs = (best_time(f) / POINTS for f in (lambda: evaluate(points), lambda: scalar.eval(columns)))
     yield _ratio(f"{name}, one value", each, "interpn", theirs, 1)
+    if name == "3-D linear":
+        same = best_time(lambda: (scalar.check_bounds(columns, 0.0), np.exp(scalar.eval(columns)))) / POINTS
+        yield _ratio(
+            "the same, if interpn too checks bounds and takes the exponential", each, "interpn", same, 0
+        )
     once = best_time(lambda: curve(points[0]))
     yield _ratio(
         f"{name}, one call", once, "scipy", best_time(lambda: scipy(points[0])), 5 * (len(shape) == 3)
@@ -165,7 +170,7 @@ def draws(folder: Path) -> Iterator[Row]:
 
 def builds(folder: Path) -> Iterator[Row]:
     model, box = wide_model()
-    design = gg.Sobol(box, 2**17)
+    design = gg.Sobol(box, 2**18)
     evaluate, points = model.evaluator(WIDE, box.names), design.points()
     evaluate(points[:2048])
     bare, _ = _seconds(lambda: evaluate(points))
