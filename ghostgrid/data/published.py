@@ -8,7 +8,7 @@ import numpy as np
 from ghostgrid.arguments import Floats
 from ghostgrid.data.conventions import bin_nodes
 from ghostgrid.data.layouts import Quoted
-from ghostgrid.observables import LuminosityFunction, NumberCounts
+from ghostgrid.observables import DensityFunction, LuminosityFunction, MassFunction, NumberCounts
 
 # Driver et al. 2012: M* - 5 log h, alpha and phi* in h^3 Mpc^-3; then the magnitudes between which
 # the survey is complete and the fit puts five or more galaxies in each of its bins.
@@ -18,6 +18,7 @@ _GAMA_SCHECHTER = {
     "r": (-20.86, -1.12, 0.0124, (-22.5, -15.0)),
     "i": (-21.30, -1.17, 0.0100, (-23.0, -15.5)),
     "z": (-21.52, -1.14, 0.0102, (-23.5, -16.0)),
+    "K": (-21.63, -1.03, 0.0110, (-23.5, -16.5)),
 }
 
 # Stach et al. 2018. The paper labels each count by its bin's centre; these are the lower edges.
@@ -46,6 +47,16 @@ def mauch_fit() -> Quoted:
     return _fit(LuminosityFunction("radio", bins=np.linspace(19.8, 23.8, 11)), saunders)
 
 
+def zwaan_fit() -> Quoted:
+    """Zwaan et al.'s (2005) fit to the HI mass function."""
+
+    def schechter(log_mass: Floats) -> Floats:
+        x = 10 ** (log_mass - 9.80)
+        return math.log(10) * 6.0e-3 * x ** (1 - 1.37) * np.exp(-x)
+
+    return _fit(MassFunction("hi", bins=np.linspace(7.075, 10.825, 26)), schechter)
+
+
 def stach(cumulative: bool) -> Quoted:
     """The errors are Poisson limits for the survey's area. Only the differences are independent."""
     if cumulative:
@@ -67,7 +78,7 @@ def poisson_limits(n: Floats) -> tuple[Floats, Floats]:
     return gammaincinv(n, tail), gammaincinv(n + 1, 1 - tail)
 
 
-def _fit(function: LuminosityFunction, density: Callable[[Floats], Floats]) -> Quoted:
+def _fit(function: DensityFunction, density: Callable[[Floats], Floats]) -> Quoted:
     points, weights = bin_nodes(function.bins, 12)
     values = density(points) @ weights
     return function, values, np.zeros_like(values), np.zeros_like(values)

@@ -2,8 +2,10 @@
 
 import dataclasses
 import itertools
+import math
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from pathlib import Path
 from types import MappingProxyType
 
 import numpy as np
@@ -23,6 +25,7 @@ class Survey:
     conventions: Conventions
     quote: Callable[..., layouts.Quoted]
     file: DataFile | None = None
+    read: Callable[[Path], np.ndarray] = np.loadtxt
 
 
 def load_data(name: str, h: float = DEFAULT_H) -> Measurement:
@@ -33,7 +36,7 @@ def load_data(name: str, h: float = DEFAULT_H) -> Measurement:
     """
     survey = _survey(name)
     h = as_number("h", h, 0.2, 2.0)
-    quoted = survey.quote() if survey.file is None else survey.quote(np.loadtxt(survey.file.fetch()))
+    quoted = survey.quote() if survey.file is None else survey.quote(survey.read(survey.file.fetch()))
     return survey.conventions.convert(Measurement(name, *quoted, survey.citation), h)
 
 
@@ -55,6 +58,21 @@ def _luminosity_functions() -> Iterator[tuple[str, Survey]]:
     paper, per_magnitude = "Mauch & Sadler 2007, MNRAS 375, 931", Conventions(0.7, per=0.4)
     yield "mauch-radio", Survey(paper, per_magnitude, layouts.mauch, upstream.MAUCH)
     yield "mauch-radio-fit", Survey(paper, per_magnitude, published.mauch_fit)
+    paper, first_block = (
+        "Henriques et al. 2015, from three surveys",
+        partial(np.loadtxt, skiprows=1, max_rows=15),
+    )
+    yield (
+        "henriques-K",
+        Survey(paper, Conventions(1.0), layouts.k_compilation, upstream.K_COMPILATION, first_block),
+    )
+    paper, per_ln = "Gunawardhana et al. 2013, MNRAS 433, 2764", Conventions(0.7, per=1 / math.log(10))
+    yield (
+        "gunawardhana-halpha",
+        Survey(paper, per_ln, layouts.gunawardhana, upstream.GUNAWARDHANA, layouts.read_gunawardhana),
+    )
+    paper = "Sanders et al. 2003, AJ 126, 1607"
+    yield "sanders-ir", Survey(paper, Conventions(0.75, per=0.4), layouts.sanders, upstream.SANDERS)
 
 
 def _mass_functions() -> Iterator[tuple[str, Survey]]:
@@ -68,6 +86,9 @@ def _mass_functions() -> Iterator[tuple[str, Survey]]:
         for population, suffix in suffixes.items():
             quote = partial(layouts.muzzin, population=population, z=z)
             yield f"muzzin-smf-z{z[0]}-{z[1]}{suffix}", Survey(paper, kroupa, quote, upstream.MUZZIN)
+    paper = "Zwaan et al. 2005, MNRAS 359, L30"
+    yield "zwaan-hi", Survey(paper, Conventions(0.75), layouts.zwaan, upstream.ZWAAN)
+    yield "zwaan-hi-fit", Survey(paper, Conventions(0.75), published.zwaan_fit)
 
 
 def _densities() -> Iterator[tuple[str, Survey]]:
@@ -75,6 +96,8 @@ def _densities() -> Iterator[tuple[str, Survey]]:
     for quantity, file in (("sfr", upstream.SFR_DENSITY), ("stellar", upstream.STELLAR_DENSITY)):
         quote = partial(layouts.driver_density, quantity=quantity)
         yield f"driver-{quantity}-density", Survey(paper, Conventions(0.7), quote, file)
+    paper, z_and_omega = "Rhee et al. 2018, MNRAS 473, 1879", partial(np.loadtxt, usecols=(1, 7, 8, 9))
+    yield "rhee-hi-density", Survey(paper, Conventions(0.7), layouts.rhee, upstream.HI_DENSITY, z_and_omega)
 
 
 def _counts() -> Iterator[tuple[str, Survey]]:
@@ -84,6 +107,14 @@ def _counts() -> Iterator[tuple[str, Survey]]:
         quote = partial(layouts.karim, cumulative=cumulative)
         yield f"karim-870{suffix}", Survey("Karim et al. 2013, MNRAS 432, 2", on_sky, quote, upstream.KARIM)
         yield f"stach-870{suffix}", Survey("Stach et al. 2018", on_sky, partial(published.stach, cumulative))
+    yield "as2uds-redshifts", Survey("Dudzeviciute et al. 2020", on_sky, layouts.as2uds, upstream.AS2UDS)
+    paper, as_text = "Driver et al. 2016", partial(np.loadtxt, dtype=str)
+    for band in layouts.COUNT_LIMITS:
+        quote = partial(layouts.driver_counts, band=band)
+        yield (
+            f"driver-{band}-counts",
+            Survey(paper, Conventions(per=0.5), quote, upstream.DRIVER_COUNTS, as_text),
+        )
 
 
 DATASETS: Mapping[str, Survey] = MappingProxyType(

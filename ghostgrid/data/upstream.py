@@ -18,9 +18,10 @@ _GAMA_HASHES = {
     "r": "219f657fbae012ab8fbf7c34d1788367d44575657635dead04d074d11428d8dd",
     "i": "3a82cd564c0c44018313cdeedb8b95e1586295a7a55940b59fee0ba72b480d2e",
     "z": "c7e3383969532098c8300343d4fe78c860055dd285276eed0f8e567b4d1a0ca7",
+    "K": "beb63cedfee99d75686e1299f48ebe7c2b025479e1454eb3f3ad2ff0322058b9",
 }
 GAMA = {
-    band: _in_shark(f"lf_optical/lf{band}_z0_driver12.data", "lf", sha256)
+    band: _in_shark(f"lf_optical/lf{band.lower()}_z0_driver12.data", "lf", sha256)
     for band, sha256 in _GAMA_HASHES.items()
 }
 MAUCH = _in_shark(
@@ -58,4 +59,41 @@ MOUSTAKAS = DataFile(
     f"{_HOST}/LSSTDESC/descqa/db0d397dfe86185644594cdfbb4fd8e55a39ded9"
     "/descqa/data/SMF/moustakas_et_al_2013/Table3.txt",
     "88dd7b5bc1f6dd1d6477bf26860d6d551b46089f4acc4d4d01ad1e0c6381e8a0",
+)
+K_COMPILATION = DataFile(
+    "lf_kband/KBandLF_z0.00.txt",
+    f"{_HOST}/LGalaxiesPublicRelease/LGalaxies_PublicRepository/47be08275c251cc49b0824d2bf0cb82bb2acc9cf"
+    "/MCMC/ObsConstraints/KBandLF_z0.00.txt",
+    "603bd8b6a9c17283edd0e85860624d669534fcfcb88fa9f1eeb5679f28866fa8",
+)
+GUNAWARDHANA = DataFile(
+    "lf_ir_halpha/hAlphaLuminosityFunctionGunawardhana13SDSS.hdf5",
+    f"{_HOST}/galacticusorg/datasets/8e0e6bdc8411a4ce2ff33352c5186172d095b7fd"
+    "/static/observations/luminosityFunctions/hAlphaLuminosityFunctionGunawardhana13SDSS.hdf5",
+    "475a021bc67572691c985845f1a9644f4d6d97ff418bd057bfb9f2a59e0521b7",
+)
+SANDERS = _in_shark(
+    "lf_ir_halpha/lfIR_sanders03.data",
+    "lf",
+    "26177090bcf17b31992244e18445e66f87cd182398d1ce13fc663c421d50a73a",
+)
+ZWAAN = _in_shark(
+    "gas/HIMF_Zwaan2005.dat",
+    "mf/GasMF",
+    "e107db4162766bad886ca7c7ff954adfb8762a471c307e800f31eb57888bd64c",
+)
+HI_DENSITY = _in_shark(
+    "cosmic_history/HI_density_Rhee18.dat",
+    "Global",
+    "2dc361c55882ab29d82143bdf73ca0fbfe72cbbea7dd96a12d5f75025bb75d93",
+)
+DRIVER_COUNTS = _in_shark(
+    "submm_counts/Driver16_numbercounts.data",
+    "lf/numbercounts",
+    "0e5fa2793b4b603055519c6813bb0ad94c122c7f27927e265a8e83b39c39c001",
+)
+AS2UDS = _in_shark(
+    "submm_counts/ncts870_Dudzeviciute19.data",
+    "lf/numbercounts",
+    "bb5f032b1a38419925302bc7470f71b5d6fc123f207d47c36cc8bd2871bc87d8",
 )
