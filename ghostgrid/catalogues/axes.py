@@ -9,14 +9,20 @@ import numpy as np
 
 from ghostgrid.arguments import Floats
 from ghostgrid.catalogues import quantities
+from ghostgrid.catalogues.geometry import LightCone, Snapshots
 from ghostgrid.catalogues.properties import tracer_column
 from ghostgrid.catalogues.quantities import Finder, Input, Quantity
 from ghostgrid.catalogues.units import parse_unit
 from ghostgrid.errors import GhostgridError
 from ghostgrid.observables import LuminosityFunction, MassFunction, SFRFunction
 from ghostgrid.observables.curve import Curve
-from ghostgrid.physics.cosmology import Cosmology
+from ghostgrid.physics import observing
 from ghostgrid.physics.domain import MAGNITUDE_BANDS
+from ghostgrid.physics.tracers import TRACERS
+
+Value = Callable[[Mapping[str, Floats]], Floats]
+
+_NAMED = {"log_mstar": quantities.MSTAR, "log_mdust": quantities.MDUST, "log_sfr": quantities.SFR}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,19 +30,20 @@ class Cut:
     """`value` maps converted `inputs`, and "z", to one number a galaxy. `limits` is (bins, 2)."""
 
     inputs: Mapping[str, Input]
-    value: Callable[[Mapping[str, Floats]], Floats]
+    value: Value
     limits: Floats
     widths: Floats
 
 
+@dataclasses.dataclass(frozen=True)
 class Cutter:
     """Finds columns by the product's names, or by those that `columns` gives in their place."""
 
-    def __init__(self, finder: Finder, columns: Mapping[str, str], cosmology: Cosmology) -> None:
-        self._cosmology = cosmology
-        self._finder = finder
-        self._columns = columns
-        self.used: set[str] = set()
+    finder: Finder
+    columns: Mapping[str, str]
+    geometry: LightCone | Snapshots
+    spectral_index: float
+    used: set[str] = dataclasses.field(default_factory=set)
 
     def of_density(self, curve: Any) -> Cut:
         if type(curve) is LuminosityFunction:
@@ -45,32 +52,81 @@ class Cutter:
             name = curve.variable.name
         else:
             raise uncountable(curve)
-        return Cut(
-            {name: self._find(name, curve.variable.units)}, lambda galaxies: galaxies[name], *_bins(curve)
-        )
+        return Cut(*self._column(name, curve.variable.units), *_bins(curve))
 
     def of_counts(self, curve: Any) -> Cut:
-        return Cut(*self._apparent(curve.wavelength), *_bins(curve))
+        return Cut(*self._observed(curve.band, curve.frequency, curve.z), *_bins(curve))
 
-    def of_survey(self, survey: Any) -> Cut:
-        is_magnitude = survey.band in MAGNITUDE_BANDS
-        limits = (-math.inf, survey.limit) if is_magnitude else (np.log10(survey.limit), math.inf)
-        return Cut(*self._apparent(survey.band), np.array([limits]), np.ones(1))
+    def of_survey(self, survey: Any, redshifts: tuple[float, float]) -> Cut:
+        limits = (
+            (-math.inf, survey.limit)
+            if survey.band in MAGNITUDE_BANDS
+            else (np.log10(survey.limit), math.inf)
+        )
+        return Cut(*self._observed(survey.band, survey.frequency, redshifts), np.array([limits]), np.ones(1))
 
-    def _apparent(self, band: Any) -> tuple[dict[str, Input], Callable[[Mapping[str, Floats]], Floats]]:
-        name = tracer_column(band)
-        return {name: self._find(name, "mJy")}, lambda galaxies: galaxies[name]
+    def _observed(
+        self, band: Any, frequency: Any, redshifts: tuple[float, float]
+    ) -> tuple[dict[str, Input], Value]:
+        """A log flux or an apparent magnitude: the catalogue's own, or from its luminosities."""
+        if not isinstance(band, str):
+            return self._column(tracer_column(band), "mJy")
+        name, unit = (f"apparent_{band}", "mag") if band in MAGNITUDE_BANDS else (f"flux_{band}", "mJy")
+        if band != "halpha" and (name in self.columns or self.finder.has(_quantity(name, unit))):
+            return self._column(name, unit)
+        cone = self.geometry
+        if not isinstance(cone, LightCone):
+            raise GhostgridError(
+                f"Counts in {band} from luminosities need each galaxy's distance, so a light cone (area=)."
+            )
+        if band in MAGNITUDE_BANDS:
+            return self._magnitude(cone, MAGNITUDE_BANDS[band], redshifts)
+        inputs, luminosity = self._column(tracer_column(band), TRACERS[band].unit)
 
-    def _find(self, name: str, unit: str) -> Input:
+        def log_flux(galaxies: Mapping[str, Floats]) -> Floats:
+            z = galaxies["z"]
+            if frequency is None:
+                return luminosity(galaxies) + observing.line_shift(cone.log_distance(z))
+            return luminosity(galaxies) + observing.radio_shift(
+                cone.log_distance(z), z, frequency, self.spectral_index
+            )
+
+        return inputs, log_flux
+
+    def _magnitude(
+        self, cone: LightCone, wavelength: float, redshifts: tuple[float, float]
+    ) -> tuple[dict[str, Input], Value]:
+        """Each galaxy's own absolute magnitudes, interpolated in log wavelength to where the light was emitted."""
+        lengths = np.log(list(MAGNITUDE_BANDS.values()))
+
+        def bluer(z: Any) -> Any:
+            return np.clip(np.searchsorted(lengths, np.log(wavelength / (1 + z))) - 1, 0, len(lengths) - 2)
+
+        first, last = bluer(redshifts[1]), bluer(redshifts[0]) + 1
+        names = [tracer_column(band) for band in list(MAGNITUDE_BANDS)[first : last + 1]]
+
+        def apparent(galaxies: Mapping[str, Floats]) -> Floats:
+            z, known = galaxies["z"], [galaxies[name] for name in names]
+            place = np.clip(bluer(z), first, last - 1)
+            weight = (np.log(wavelength / (1 + z)) - lengths[place]) / np.diff(lengths)[place]
+            emitted = (1 - weight) * np.choose(place - first, known) + weight * np.choose(
+                place - first + 1, known
+            )
+            return emitted + observing.magnitude_shift(cone.log_distance(z), z)
+
+        return {name: self._column(name, "mag")[0][name] for name in names}, apparent
+
+    def _column(self, name: str, unit: str) -> tuple[dict[str, Input], Value]:
         self.used.add(name)
-        known = {"log_mstar": quantities.MSTAR, "log_mdust": quantities.MDUST, "log_sfr": quantities.SFR}
-        parsed: Any = parse_unit(unit)
-        quantity = known.get(name) or Quantity(
-            name, name, parsed.kind, {name: unit}, parsed.kind != "magnitude"
-        )
-        return self._finder.find(
-            dataclasses.replace(quantity, argument=name, within="columns"), self._columns.get(name)
-        )
+        return {
+            name: self.finder.find(_quantity(name, unit), self.columns.get(name))
+        }, lambda galaxies: galaxies[name]
+
+
+def _quantity(name: str, unit: str) -> Quantity:
+    parsed: Any = parse_unit(unit)
+    quantity = _NAMED.get(name) or Quantity(name, name, parsed.kind, {name: unit}, parsed.kind != "magnitude")
+    return dataclasses.replace(quantity, argument=name, within="columns")
 
 
 def _bins(curve: Curve) -> tuple[Floats, Floats]:
@@ -79,16 +135,18 @@ def _bins(curve: Curve) -> tuple[Floats, Floats]:
     if curve.bins is not None:
         return scale(curve.bins), curve.bins[:, 1] - curve.bins[:, 0]
     if not curve.cumulative:
-        raise GhostgridError(
-            "Galaxies are counted in bins: give the observable bins= (edges) in place of at=."
-        )
+        raise needs_bins()
     far = np.full(len(curve.at), math.inf)
     limits = (-far, curve.at) if curve.variable.units == "mag" else (scale(curve.at), far)
     return np.column_stack(limits), np.ones(len(curve.at))
 
 
+def needs_bins() -> GhostgridError:
+    return GhostgridError("Galaxies are counted in bins: give the observable bins= (edges) in place of at=.")
+
+
 def uncountable(observable: Any) -> GhostgridError:
     return GhostgridError(
-        "A catalogue gives luminosity, mass and SFR functions, joint functions, counts, redshift distributions "
-        f"and number densities, not {observable!r}."
+        "A catalogue gives luminosity, mass and SFR functions, joint functions, counts, redshift "
+        f"distributions and number densities, not {observable!r}."
     )

@@ -56,7 +56,7 @@ class Galaxies:
         if not isinstance(tracer, str):
             given = {"log_mdust": self.tracer("log_mdust")} if "dustmass" in wanted.slots else {}
             flux = exp10(self._streams.draw(name, self._distribution("submm", wavelength=tracer, **given)))
-            flux = flux * self._magnification if "lensing" in self._chain.components else flux
+            flux = flux * self._magnification if self._chain.lensing is not None else flux
             return flux if has is None else np.where(has, flux, 0.0)
         values = self.tracer(tracer, wanted.dust)
         return (
@@ -119,7 +119,7 @@ class Galaxies:
         return self._chain.cosmology.age(self.known["z"])
 
     def _band_deviate(self, band: str) -> Floats:
-        colours = self._chain.components.get("colours")
+        colours = self._chain.colours
         if colours is None:
             return self._streams.normal(band)
         if band not in self._drawn:

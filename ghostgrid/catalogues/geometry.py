@@ -24,8 +24,7 @@ def as_area(area: Any) -> float:
 
 def shell_volumes(cosmology: Cosmology, near: Any, far: Any) -> Floats:
     """Comoving Mpc^3 per deg^2."""
-    cubes = cosmology.comoving_distance(far) ** 3 - cosmology.comoving_distance(near) ** 3
-    return math.radians(1) ** 2 / 3 * cubes
+    return cosmology.volume(far) - cosmology.volume(near)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,6 +43,11 @@ class LightCone:
     area: float
     covered: tuple[float, float]
     depth: float | None  # of the slice behind a density at one redshift
+
+    def log_distance(self, z: Floats) -> Floats:
+        """Of the luminosity distance in Mpc. Distance over z is smooth, so a table gives it to 1e-6."""
+        nodes = np.expm1(np.linspace(1e-6, math.log1p(self.covered[1]), 2048))
+        return np.log10(np.interp(z, nodes, self.cosmology.comoving_distance(nodes) / nodes) * z * (1 + z))
 
     def per_volume(self, place: int, z: float) -> list[Slice]:
         if self.depth is None:

@@ -90,8 +90,8 @@ def draw_halos(
 def _halos_per_volume(chain: Chain, masses: Floats, redshifts: Floats) -> Floats:
     """(redshifts, mass cells, kinds): distinct halos, then subhalos if the model has them."""
     censuses = [Census(Weighting(satellites=False), chain.halos, chain.cosmology)]
-    if (subhalos := chain.components.get("subhalos")) is not None:
-        censuses.append(Census(Weighting(centrals=False), chain.halos, chain.cosmology, subhalos))
+    if chain.subhalos is not None:
+        censuses.append(Census(Weighting(centrals=False), chain.halos, chain.cosmology, chain.subhalos))
     centres = (masses[1:] + masses[:-1]) / 2
     densities = [[census.density(centres, z) for census in censuses] for z in redshifts.tolist()]
     return np.swapaxes(densities, 1, 2) * (masses[1] - masses[0])

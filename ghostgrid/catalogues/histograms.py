@@ -12,7 +12,7 @@ from scipy.special import gammaincinv, ndtr
 
 from ghostgrid.arguments import Floats, Ints, as_floats, as_number
 from ghostgrid.catalogues import quantities
-from ghostgrid.catalogues.axes import Cut, Cutter, uncountable
+from ghostgrid.catalogues.axes import Cut, Cutter, needs_bins, uncountable
 from ghostgrid.catalogues.geometry import LightCone, Slice, Snapshots, as_area, as_volume
 from ghostgrid.catalogues.halos import MAX_SNAPSHOTS
 from ghostgrid.catalogues.inputs import as_catalogue
@@ -25,6 +25,7 @@ from ghostgrid.observables import DensityFunction, JointLuminosityFunction, Numb
 from ghostgrid.observables.labels import label
 from ghostgrid.observables.selected import NumberDensity, RedshiftDistribution
 from ghostgrid.physics.cosmology import Cosmology
+from ghostgrid.physics.relations.radio import SPECTRAL_INDEX
 
 _MAX_CELLS = 10**8
 _MARGIN = 0.05  # of its depth, by which a light cone may reach beyond its nearest and farthest galaxies
@@ -81,7 +82,7 @@ def histogram(
     """
     catalogue = as_catalogue(catalogue)
     finder, rows = Finder(catalogue, None, h), count_rows(catalogue)
-    cosmology = cosmology or _cosmology(catalogue.attrs)
+    cosmology = cosmology or Cosmology(**_recorded(catalogue.attrs, "cosmology"))
     if volume is None and area is None:
         volume, area = catalogue.attrs.get("volume"), catalogue.attrs.get("area")
     if (volume is None) == (area is None):
@@ -102,7 +103,8 @@ def histogram(
             cosmology, as_area(area), covered, None if dz is None else as_number("dz", dz, 1e-6, 20)
         )
 
-    cutter = Cutter(finder, columns or {}, cosmology)
+    index = _recorded(catalogue.attrs, "radio").get("spectral_index", SPECTRAL_INDEX)
+    cutter = Cutter(finder, columns or {}, geometry, index)
     cuts, slices = _request(observable, cutter, geometry)
     for name in set(columns or ()) - cutter.used - {"passive"}:
         raise unknown_name("key of columns, for this observable:", name, sorted(cutter.used))
@@ -121,8 +123,8 @@ def _request(
         return [cutter.of_counts(observable)], geometry.per_area(0, *observable.z)
     if isinstance(observable, RedshiftDistribution | NumberDensity):
         if observable.bins is None:
-            raise GhostgridError("Galaxies are counted in bins: give the observable bins= in place of at=.")
-        slices = []
+            raise needs_bins()
+        slices, ends = [], (observable.bins.min(), observable.bins.max())
         for place, (low, high) in enumerate(observable.bins.tolist()):
             if isinstance(observable, NumberDensity):
                 slices += geometry.per_volume_between(place, low, high)
@@ -131,7 +133,7 @@ def _request(
                     dataclasses.replace(s, weight=s.weight / (high - low))
                     for s in geometry.per_area(place, low, high)
                 ]
-        return [cutter.of_survey(survey) for survey in observable.surveys], slices
+        return [cutter.of_survey(survey, ends) for survey in observable.surveys], slices
     if not isinstance(observable, DensityFunction | JointLuminosityFunction):
         raise uncountable(observable)
     curves = (
@@ -206,11 +208,11 @@ def _population(catalogue: xr.Dataset, population: str, name: str) -> tuple[Any,
     return catalogue[name].data, population == "passive"
 
 
-def _cosmology(attrs: Mapping[str, Any]) -> Cosmology:
-    """That of the model which made the catalogue, or else the default."""
+def _recorded(attrs: Mapping[str, Any], slot: str) -> dict[str, Any]:
+    """The fields of a component of the model that made the catalogue, if one did."""
     if "ghostgrid" not in attrs or "model" not in attrs:
-        return Cosmology()
-    return Cosmology(**json.loads(attrs["model"])["components"]["cosmology"]["fields"])
+        return {}
+    return json.loads(attrs["model"])["components"].get(slot, {}).get("fields", {})
 
 
 def _snapshots(redshift: Input, rows: int, declared: Any) -> Floats:

@@ -41,7 +41,7 @@ def _columns(given: Any) -> Mapping[Any, Any]:
         return dict((given if numbered else given.reset_index(allow_duplicates=True)).items())
     if "dask.dataframe" in sys.modules and isinstance(given, sys.modules["dask.dataframe"].DataFrame):
         lengths = tuple(given.map_partitions(len).compute())
-        return {name: given[name].to_dask_array(lengths) for name in given.columns}
+        return {name: _dask_column(given[name], lengths) for name in given.columns}
     names = getattr(getattr(given, "dtype", None), "names", None)
     if names is None:
         raise GhostgridError(
@@ -49,6 +49,12 @@ def _columns(given: Any) -> Mapping[Any, Any]:
             f"not {reprlib.repr(given)}. For halos, pass {{'log_mhalo': masses, 'z': redshifts}}."
         )
     return {name: given[name] for name in names}
+
+
+def _dask_column(series: Any, lengths: tuple[int, ...]) -> Any:
+    if not isinstance(series.dtype, np.dtype):  # pandas' own types: text, categories, numbers with gaps
+        series = series.astype(float if pd.api.types.is_float_dtype(series.dtype) else object)
+    return series.to_dask_array(lengths)
 
 
 def _variable(name: str, values: Any) -> xr.Variable:

@@ -15,13 +15,13 @@ from ghostgrid.catalogues import flags, flux, quantities
 from ghostgrid.catalogues.galaxies import Galaxies
 from ghostgrid.catalogues.halos import chain_of
 from ghostgrid.catalogues.inputs import as_catalogue
-from ghostgrid.catalogues.properties import BACKBONE, Property, properties
+from ghostgrid.catalogues.properties import Property, properties
 from ghostgrid.catalogues.quantities import Conversion, Finder
 from ghostgrid.catalogues.results import finished, in_blocks, redshift_range
 from ghostgrid.catalogues.rows import Columns, count_rows, transform
 from ghostgrid.catalogues.streams import Streams, as_seed
 from ghostgrid.errors import GhostgridError
-from ghostgrid.physics.chain import Chain
+from ghostgrid.physics.chain import BACKBONE, Chain
 from ghostgrid.physics.distributions import Array
 from ghostgrid.physics.domain import LOG_MHALO_RANGE, LOG_MSTAR_RANGE
 from ghostgrid.sources.model import Model

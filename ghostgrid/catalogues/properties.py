@@ -7,8 +7,6 @@ from ghostgrid.catalogues.flux import flux_attrs, flux_name
 from ghostgrid.physics.chain import Chain, parents
 from ghostgrid.physics.tracers import ATTENUATED_BANDS, TRACERS
 
-BACKBONE = ("smhm", "passive", "sfr")
-
 
 @dataclasses.dataclass(frozen=True)
 class Property:

@@ -268,7 +268,11 @@ def _doubt(conversion: Conversion, sample: Floats) -> str:
     if quantity == REDSHIFT:
         return f"has values such as {typical:g}, which is no redshift" if typical > 30 else ""
     if unit.kind == "magnitude":
-        return f"has values such as {typical:g}, which is no absolute magnitude" if typical > 5 else ""
+        apparent = quantity.argument.startswith("apparent")
+        wanted = "apparent" if apparent else "absolute"
+        return f"has values such as {typical:g}, which is no {wanted} magnitude" * (
+            (typical > 10) != apparent
+        )
     if unit.logarithmic:
         ceiling = 60 if "luminosity" in unit.kind else 20
         if typical > ceiling or len(np.unique(sample[sample > ceiling])) > 3:

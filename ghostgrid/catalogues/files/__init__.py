@@ -4,7 +4,7 @@ import contextlib
 import os
 import shutil
 import uuid
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -49,9 +49,19 @@ def read_catalogue(
         reason = str(getattr(error, "strerror", None) or error).rstrip(".")
         raise GhostgridError(f"Cannot read {path}: {reason}.") from error
     variables = {
-        name: column(name, values, found.column_attrs.get(name)) for name, values in found.columns.items()
+        name: column(name, values, found.column_attrs.get(name))
+        for name, values in _unmasked(found.columns).items()
     }
     return xr.Dataset(variables, attrs=found.attrs)
+
+
+def _unmasked(columns: Mapping[str, Any]) -> dict[str, Any]:
+    """astropy stores the gaps of a column x as a column x.mask."""
+    masks = {name: columns[f"{name}.mask"] for name in columns if f"{name}.mask" in columns}
+    floats = [name for name in masks if columns[name].dtype.kind == "f"]
+    merged = {name: np.where(masks[name], np.nan, columns[name]) for name in floats}
+    spent = {f"{name}.mask" for name in floats}
+    return {name: merged.get(name, values) for name, values in columns.items() if name not in spent}
 
 
 def check_destination(path: str | os.PathLike[str]) -> Path:

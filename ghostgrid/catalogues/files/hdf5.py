@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from ghostgrid.catalogues.files.common import Contents, chosen, native, one_table, optional
+from ghostgrid.catalogues.files.headers import yaml_header
 from ghostgrid.catalogues.rows import Columns, even_chunks, generate
 
+_ASTROPY_HEADER = "__table_column_meta__"
 _DECLARED = {"hubbleparam": "h", "h": "h", "redshift": "redshift"}  # as in Gadget's header
 
 
@@ -24,6 +26,8 @@ def read(path: Path, wanted: Collection[str] | None, table: str | None = None) -
         rows, names = tables[place]
         node, names = file[place], chosen(names, wanted)
         units = {} if isinstance(node, h5py.Dataset) else {name: _unit(node[name].attrs) for name in names}
+        if (header := file.get(f"{place}.{_ASTROPY_HEADER}")) is not None:
+            units = yaml_header("\n".join(native(header[:]))).column_attrs
         attrs = {
             _DECLARED[key.lower()]: float(np.ravel(value)[0])
             for holder in (file, file.get("Header", file), node)
@@ -47,7 +51,7 @@ def _columns(node: Any, h5py: Any) -> tuple[int, list[str]] | None:
         if isinstance(item, h5py.Dataset)
         and item.shape
         and not item.dtype.names
-        and "__table_column_meta__" not in name
+        and _ASTROPY_HEADER not in name
     }
     if not lengths:
         return None

@@ -11,6 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ghostgrid.catalogues.files.common import ATTRS_KEY, Contents, Layout, chosen, from_json, native, to_json
+from ghostgrid.catalogues.files.headers import yaml_header
 from ghostgrid.catalogues.rows import Columns, generate
 
 
@@ -41,8 +42,6 @@ def read(path: Path, wanted: Collection[str] | None) -> Contents:
 
 
 def _astropy_units(header: bytes) -> dict[str, dict[str, str]]:
-    from ghostgrid.catalogues.files.headers import yaml_header
-
     return yaml_header(header.decode()).column_attrs if header else {}
 
 

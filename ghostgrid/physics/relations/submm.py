@@ -35,7 +35,7 @@ def cochrane_coefficients(wavelength: float) -> tuple[float, ...]:
 
 def _check_wavelength(wavelength: float, known: tuple[float, ...]) -> None:
     low, high = known[0], known[-1]
-    if not low <= wavelength <= high:
+    if not low <= round(wavelength, 9) <= high:
         allowed = f"only at {low:g}" if low == high else f"from {low:g} to {high:g}"
         raise GhostgridError(
             f"wavelength = {wavelength:g} um is not allowed: this sub-mm relation holds {allowed} um. "
