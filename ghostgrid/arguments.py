@@ -48,6 +48,8 @@ def as_number(name: str, value: Any, low: float = -math.inf, high: float = math.
     array = as_floats(name, value, unit)
     if array.ndim:
         raise GhostgridError(f"{name} must be one number, not an array of shape {array.shape}.")
+    if hasattr(value, "unit"):  # a conversion must not round a limit out of range
+        array = np.array(float(f"{array:.14g}"))
     check_range(name, array, low, high)
     return float(array)
 

@@ -14,6 +14,7 @@ from ghostgrid.errors import GhostgridError
 
 MAX_BYTES = 2**29
 
+_MOST_TITLE_ROWS = 1000
 _SEPARATORS = ("\t", ";", "|", ",", " ")
 _MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-", "--"}
 _FORTRAN_EXPONENT = re.compile(r"(?<=[\d.])[dD](?=[-+]?\d)")
@@ -40,7 +41,7 @@ def read_columns(path: str | os.PathLike[str]) -> TextTable:
     content = [(number, text) for number, line in enumerate(lines, 1) if (text := _content(line))]
     separator = _separator([text for _, text in content[-50:]])
     rows = [(number, _cells(text, separator)) for number, text in content]
-    start = next((i for i, (_, cells) in enumerate(rows) if _is_data(cells)), None)
+    start = _first_data_row([cells for _, cells in rows])
     if start is None:
         raise GhostgridError(f"{path} has no rows of numbers.")
     above, rows = lines[: rows[start][0] - 1], rows[start:]
@@ -115,10 +116,21 @@ def _number(cell: str) -> float | None:
         return None
 
 
-def _is_data(cells: list[str]) -> bool:
-    """Mostly numbers: a damaged first row must be reported, not skipped as a title."""
-    numbers = [_number(cell) for cell in cells if cell]
-    return 2 * sum(number is not None for number in numbers) >= len(numbers) + (len(numbers) > 2)
+def _first_data_row(rows: list[list[str]]) -> int | None:
+    """The first row that is mostly numbers, so that a damaged one is reported rather than skipped.
+
+    A title may hold numbers too, but then a header of words follows it.
+    """
+    first = None
+    for index, cells in enumerate(rows[:_MOST_TITLE_ROWS]):
+        numeric = [_number(cell) is not None for cell in cells if cell]
+        if all(numeric):
+            return index if first is None else first
+        if not any(numeric) and (first is None or index - first < 4):
+            first = None
+        elif first is None and 2 * sum(numeric) >= len(numeric):
+            first = index
+    return first
 
 
 def _check_decimal_commas(path: object, rows: list[tuple[int, list[str]]]) -> None:

@@ -155,7 +155,9 @@ class MassIntegral:
         if self._selection:
             galaxies, _ = self._selection.apply(galaxies)
         values, errors = zip(*[method.sums(galaxies, starts) for method in methods], strict=True)
-        total = np.maximum(np.concatenate(values, axis=1), demand.faults)
+        # Zero, or NaN for a case with too many nodes or a negative or NaN weight.
+        least = 0.0 * (width[starts[:-1]] + demand.checksum)
+        total = np.maximum(np.concatenate(values, axis=1), least[:, None])
         return (
             total,
             (np.concatenate(errors, axis=1) / np.maximum(total, self.floor)).max(axis=1),

@@ -108,11 +108,11 @@ class TabulatedHalos(Halos):
             )
         check_range("z", z, 0, 100)
         check_range("log_mhalo (log10 Msun)", log_mhalo, 0, 20)
-        check_range("log_phi (log10 Mpc^-3 dex^-1)", log_phi, -1e6, 12)
         if log_phi.min() >= 0:
             raise GhostgridError(
                 "log_phi is never negative, so it is not a logarithm. Give log10 of the density."
             )
+        check_range("log_phi (log10 Mpc^-3 dex^-1)", log_phi, -1e6, 12)
         for name, values in (("z", z), ("log_mhalo", log_mhalo)):
             if len(np.unique(values)) < len(values):
                 raise GhostgridError(f"{name} has repeated values; give each once.")

@@ -32,7 +32,7 @@ class Demand:
         self.effort = effort
         self._width = width
         self._bend = _bends(np.log(weight + 1e-30), (_SHARPNESS * width) ** 2)
-        self.faults = 0.0 * self._bend.sum(axis=(0, 2))[:, None]  # NaN where a weight is negative or NaN
+        self.checksum = self._bend.sum(axis=(0, 2))  # NaN where a weight is negative or NaN
         if extra_jump is not None:
             self._bend += extra_jump**2
         self._outer = np.zeros((cases, nodes - 1))  # squared frequencies, per cell

@@ -49,14 +49,14 @@ class Paired(PlaneMethod):
         ):
             need(base.mean, low, high, width, extent, targets.cumulative)
         # The colour, in which correlated residuals are narrow.
-        (first, *first_dust), (second, *second_dust) = parts
-        reddening = [a - b for a, b in zip(first_dust, second_dust, strict=True)]
-        extent = extents[0][0] - extents[1][1], extents[0][1] - extents[1][0]
-        on_grid = (first.mean + first_dust[0] < extents[0][1] + 10) & (
-            second.mean + second_dust[0] < extents[1][1] + 10
+        (face_a, edge_a), (face_b, edge_b) = (
+            [np.clip(base.mean + dust, *extent) for dust in added]
+            for (base, *added), extent in zip(parts, extents, strict=True)
         )
-        colour = np.where(on_grid, first.mean - second.mean, np.inf)
-        need(colour, np.minimum(*reddening), np.maximum(*reddening), self._widths[1], extent, False)
+        colours = face_a - face_b, edge_a - edge_b
+        extent = extents[0][0] - extents[1][1], extents[0][1] - extents[1][0]
+        # Off the grid a colour is held still, and so asks for no finer nodes.
+        need(0.0, np.minimum(*colours), np.maximum(*colours), self._widths[1], extent, False)
 
     def sums(self, galaxies: Galaxies, starts: Ints) -> tuple[Floats, Floats]:
         self._grid = self._sums.empty()
