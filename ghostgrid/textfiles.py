@@ -19,7 +19,7 @@ _SEPARATORS = ("\t", ";", "|", ",", " ")
 _MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-", "--"}
 _FORTRAN_EXPONENT = re.compile(r"(?<=[\d.])[dD](?=[-+]?\d)")
 _COMMENT = re.compile(r"#(?!N/A|DIV/0!|VALUE!|NUM!|REF!|NAME\?).*")  # a spreadsheet's errors are not comments
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _MINUS_SIGN = "\N{MINUS SIGN}"
 
 
@@ -53,7 +53,7 @@ def read_columns(path: str | os.PathLike[str]) -> TextTable:
             raise GhostgridError(
                 f"{path}, line {number} has {len(cells)} columns, but the first row has {width}."
             )
-    numeric = [i for i in range(width) if any(_number(cells[i]) is not None for _, cells in rows)]
+    numeric = [i for i in range(width) if any(cell_number(cells[i]) is not None for _, cells in rows)]
     values = np.full((len(rows), width), np.nan)
     values[:, numeric] = [_numbers(path, number, [cells[i] for i in numeric]) for number, cells in rows]
     headers = (
@@ -98,13 +98,13 @@ def _separator(sample: list[str]) -> str:
 
     def score(separator: str) -> float:
         split = [_cells(text, separator) for text in sample]
-        counts = [(len(cells), sum(_number(cell) is not None for cell in cells)) for cells in split]
+        counts = [(len(cells), sum(cell_number(cell) is not None for cell in cells)) for cells in split]
         return sum(numbers / total for total, numbers in counts if numbers > 1)
 
     return max(_SEPARATORS, key=score)
 
 
-def _number(cell: str) -> float | None:
+def cell_number(cell: str) -> float | None:
     try:
         return float(cell)
     except ValueError:
@@ -123,7 +123,7 @@ def _first_data_row(rows: list[list[str]]) -> int | None:
     """
     first = None
     for index, cells in enumerate(rows[:_MOST_TITLE_ROWS]):
-        numeric = [_number(cell) is not None for cell in cells if cell]
+        numeric = [cell_number(cell) is not None for cell in cells if cell]
         if all(numeric):
             return index if first is None else first
         if not any(numeric) and (first is None or index - first < 4):
@@ -136,7 +136,7 @@ def _first_data_row(rows: list[list[str]]) -> int | None:
 def _check_decimal_commas(path: object, rows: list[tuple[int, list[str]]]) -> None:
     cells = [(number, cell) for number, row in rows for cell in row]
     commas = [(number, cell) for number, cell in cells if "," in cell]
-    if commas and (all(_THOUSANDS.fullmatch(c) for _, c in commas) or any("." in c for _, c in cells)):
+    if commas and (all(THOUSANDS.fullmatch(c) for _, c in commas) or any("." in c for _, c in cells)):
         number, cell = commas[0]
         raise GhostgridError(
             f"{path}, line {number}: the comma in {cell!r} could mark decimals or thousands. "
@@ -147,7 +147,7 @@ def _check_decimal_commas(path: object, rows: list[tuple[int, list[str]]]) -> No
 def _numbers(path: object, line: int, cells: list[str]) -> list[float]:
     numbers = []
     for cell in cells:
-        number = _number(cell)
+        number = cell_number(cell)
         if number is None:
             raise GhostgridError(
                 f"{path}, line {line}: {cell!r} is not a number. Correct it, or start the line with #."

@@ -96,7 +96,7 @@ class Cutter:
     def _magnitude(
         self, cone: LightCone, wavelength: float, redshifts: tuple[float, float]
     ) -> tuple[dict[str, Input], Value]:
-        """Each galaxy's own absolute magnitudes, interpolated in log wavelength to where the light was emitted."""
+        """Each galaxy's own absolute magnitudes, interpolated in log wavelength to the emitted one."""
         lengths = np.log(list(MAGNITUDE_BANDS.values()))
 
         def bluer(z: Any) -> Any:

@@ -36,7 +36,8 @@ def submm_flux(
     "cochrane23-eq1", "hayward11" and "lovell21", which need only the SFR and dust mass, or your own.
     """
     relation = as_relation(relation)
-    wavelength = as_number("wavelength", wavelength, unit="um")
+    if type(wavelength) not in (int, float) or not 0 < wavelength < 1e5:  # the full check takes microseconds
+        wavelength = as_number("wavelength (um)", wavelength, 1, 1e5, "um")
     given, inputs = {"sfr": sfr, "mstar": mstar, "mdust": mdust, "z": z}, {}
     for parent in galaxy_inputs(relation):
         name = _ARGUMENTS[parent]
@@ -97,19 +98,24 @@ def as_relation(given: Any) -> Relation:
     raise GhostgridError(f"{unknown_name('sub-mm relation', given, PUBLISHED)} Or give a refit's .json file.")
 
 
+def arguments(relation: Any) -> tuple[str, ...]:
+    kind: Any = type(relation)
+    return parents(kind)
+
+
 def galaxy_inputs(relation: Relation) -> list[str]:
     """What a catalogue must supply. The SFR is always among them, since without one there is no flux."""
-    needed = [name for name in parents(type(relation)) if name not in ("wavelength", "log_sfr")]
+    needed = [name for name in arguments(relation) if name not in ("wavelength", "log_sfr")]
     for name in set(needed) - _ARGUMENTS.keys():
         raise GhostgridError(
-            f"{type(relation).__name__} depends on {name}, but a flux for your own galaxies may depend only on "
-            f"wavelength, {', '.join(_ARGUMENTS)}."
+            f"{type(relation).__name__} depends on {name}, but a flux for your own galaxies may depend "
+            f"only on wavelength, {', '.join(_ARGUMENTS)}."
         )
     return ["log_sfr", *needed]
 
 
 def flux_distribution(relation: Any, wavelength: float, galaxies: Mapping[str, Array]) -> Distribution:
-    names = parents(type(relation))
+    names = arguments(relation)
     return relation.distribution(*[wavelength if name == "wavelength" else galaxies[name] for name in names])
 
 
@@ -122,7 +128,7 @@ def is_dark(galaxies: Mapping[str, Array]) -> Array:
 
 
 def is_uncalibrated(relation: Relation, galaxies: Mapping[str, Array], z: Array | None) -> Array:
-    """Where a flux is an extrapolation: in redshift, or in its median at the relation's longest wavelength."""
+    """Where a flux is an extrapolation: in redshift, or in its median at the longest wavelength."""
     wavelength = getattr(relation, "wavelengths", (870.0,))[-1]
     outside = np.False_
     if hasattr(relation, "calibrated_fluxes"):

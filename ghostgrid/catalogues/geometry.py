@@ -52,7 +52,7 @@ class LightCone:
     def per_volume(self, place: int, z: float) -> list[Slice]:
         if self.depth is None:
             raise GhostgridError(
-                f"In a light cone, a density at z = {z:g} is counted in a slice. Give its depth, as in dz=0.2."
+                f"In a light cone, a density at z = {z:g} is counted in a slice; give its depth, as dz=0.2."
             )
         return self.per_volume_between(place, max(z - self.depth / 2, 0.0), z + self.depth / 2)
 
@@ -92,7 +92,7 @@ class Snapshots:
         z = self.redshifts
         if len(z) < 2:
             raise GhostgridError(
-                "Numbers on the sky need a light cone (area=) or two or more snapshots of a box, with redshifts."
+                "Numbers on the sky need a light cone (area=), or two or more snapshots with their redshifts."
             )
         edges = np.concatenate(
             [[max(1.5 * z[0] - 0.5 * z[1], 0)], (z[1:] + z[:-1]) / 2, [1.5 * z[-1] - 0.5 * z[-2]]]
@@ -113,5 +113,5 @@ def _check_covered(low: float, high: float, first: float, last: float) -> None:
     if low < first - 1e-9 or high > last + 1e-9:
         raise GhostgridError(
             f"This needs galaxies from z = {low:g} to {high:g}, but the catalogue covers {first:.4g} to "
-            f"{last:.4g}. Ask for redshifts within that; or if a light cone reaches further, say so with covers=."
+            f"{last:.4g}. Ask for redshifts within that, or give a light cone's true range as covers=."
         )

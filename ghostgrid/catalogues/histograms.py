@@ -44,10 +44,9 @@ class Histogram:
     def to_xarray(self) -> xr.Dataset:
         """On the coordinates that `predict` gives the observable."""
         fields = {"value": self.values, "error_low": self.error_low, "error_high": self.error_high}
+        counts: Any = self.counts
         arrays = {name: label(self.observable, values, name) for name, values in fields.items()}
-        return xr.Dataset(
-            arrays | {"count": label(self.observable, self.counts, "count").drop_attrs(deep=False)}
-        )
+        return xr.Dataset(arrays | {"count": label(self.observable, counts, "count").drop_attrs(deep=False)})
 
     def measurement(self, name: str = "catalogue") -> Measurement:
         """The bins that are not empty, for `compare`, its plots and fits."""
@@ -203,7 +202,8 @@ def _population(catalogue: xr.Dataset, population: str, name: str) -> tuple[Any,
         return None
     if name not in catalogue.variables or catalogue[name].dtype.kind not in "biu" or catalogue[name].ndim > 1:
         raise GhostgridError(
-            f"Counting {population} galaxies needs a column {name!r} of 0 and 1, or columns={{'passive': NAME}}."
+            f"Counting {population} galaxies needs a column {name!r} of 0 and 1, "
+            "or columns={'passive': NAME}."
         )
     return catalogue[name].data, population == "passive"
 
@@ -222,8 +222,8 @@ def _snapshots(redshift: Input, rows: int, declared: Any) -> Floats:
         found = np.union1d(found, z[(z != np.append(np.nan, z[:-1])) & np.isfinite(z)])
         if len(found) > MAX_SNAPSHOTS:
             raise GhostgridError(
-                f"The catalogue has more than {MAX_SNAPSHOTS:,} different redshifts, so they are not snapshots. "
-                "For a light cone give area=; for one box give its redshift, as in z=0.5."
+                f"The catalogue has more than {MAX_SNAPSHOTS:,} different redshifts, so they are not "
+                "snapshots. For a light cone give area=; for one box give its redshift, as in z=0.5."
             )
     return found
 

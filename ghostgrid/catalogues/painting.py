@@ -74,7 +74,8 @@ def find_inputs(finder: Finder, needed: list[str], named: dict[str, Any]) -> dic
         raise GhostgridError("Give either mdust, or mgas and metallicity to compute it from, not both.")
     if named["mdust"] is None and not finder.has(quantities.MDUST) and "mgas" in named:
         from_gas |= finder.has(quantities.MGAS)
-    if from_gas and wanted.pop("log_mdust", None):
+    if from_gas and "log_mdust" in wanted:
+        del wanted["log_mdust"]
         wanted |= {"log_mgas": quantities.MGAS, "log_metallicity": quantities.METALLICITY}
     if "z" in needed or named["z"] is not None or finder.has(quantities.REDSHIFT):
         wanted["z"] = quantities.REDSHIFT

@@ -51,6 +51,8 @@ def populate(
     """
     chain, seed, catalogue = chain_of(model), as_seed(seed), as_catalogue(halos)
     finder, rows = Finder(catalogue, mass_unit, h), count_rows(catalogue)
+    if z is None and not finder.has(quantities.REDSHIFT) and not _last_redshift(chain, BACKBONE):
+        z = 0.0  # the only one that this model has
     inputs = {"log_mhalo": finder.find(quantities.MHALO, mhalo), "z": finder.find(quantities.REDSHIFT, z)}
     if wavelengths is not None and chain.submm is None:
         raise GhostgridError(
@@ -82,8 +84,8 @@ def _reachable(chain: Chain, offered: dict[str, Property], asked: Any, highest: 
     names = [as_choice("column", name, offered) for name in ([asked] if isinstance(asked, str) else asked)]
     for name in set(names) - reached.keys():
         raise GhostgridError(
-            f"{name} is defined up to z = {_last_redshift(chain, offered[name].slots):g}, but these halos reach "
-            f"z = {highest:g}. Leave it out, or replace its relation."
+            f"{name} is defined up to z = {_last_redshift(chain, offered[name].slots):g}, but these halos "
+            f"reach z = {highest:g}. Leave it out, or replace its relation."
         )
     return {name: reached[name] for name in names}
 
@@ -112,7 +114,7 @@ class _Populator:
         galaxies = Galaxies(self.chain, log_mhalo, usable["z"], streams)
         block = {name: galaxies.column(name, column) for name, column in self.wanted.items()}
         for name, values in ({name: galaxies.known[name] for name in _BACKBONE_COLUMNS} | block).items():
-            if np.isnan(np.max(values, initial=0)):
+            if np.isnan(np.maximum.reduce(values, None, initial=0)):
                 slot = _BACKBONE_COLUMNS.get(name) or (*self.wanted[name].slots, "lensing")[0]
                 raise galaxies.fault(slot, f"no number for {name}")
         flag = self._flag(galaxies)

@@ -168,9 +168,10 @@ class Finder:
     def _redshift_without_its_name(self) -> float | None:
         if "redshift" in self._attrs:
             return self._attrs["redshift"]
-        if all(map(self._matches, "xyz")):
+        lengths = ("pc" in f"{name} {self._columns[name].attrs.get('units')}" for name in self._matches("z"))
+        if all(map(self._matches, "xyz")) or any(lengths):
             raise GhostgridError(
-                "This catalogue has columns x, y and z, so z may be a position. Give the redshift as a "
+                "This catalogue's z may be a position. Give the redshift as a "
                 "number, as in z=0.5 (--z 0.5), or name its column, as in z='z' (--z z)."
             )
         return None
@@ -188,8 +189,8 @@ class Finder:
         problem = f"could be {' or '.join(found)}" if found else f"has no column called {first}"
         number = ", or give a number" if quantity == REDSHIFT else ""
         raise GhostgridError(
-            f"The {quantity.description} {problem}. Name its column, as in {quantity.naming('NAME')}{number}. "
-            f"The columns are: {', '.join(self._columns)}."
+            f"The {quantity.description} {problem}. Name its column, as in {quantity.naming('NAME')}"
+            f"{number}. The columns are: {', '.join(self._columns)}."
         )
 
     def _named(self, quantity: Quantity, given: Any) -> tuple[str, str]:

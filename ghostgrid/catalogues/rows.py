@@ -29,7 +29,7 @@ def row_dimension(catalogue: xr.Dataset) -> str:
     if len(leading) != 1:
         raise GhostgridError(
             "A catalogue needs columns that all run along one dimension, but this one has "
-            f"{', '.join(sorted(map(str, leading))) or 'none'}. Select the variables with a value for each object."
+            f"{', '.join(sorted(map(str, leading))) or 'none'}. Keep only those of one dimension."
         )
     return str(leading.pop())
 

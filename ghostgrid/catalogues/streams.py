@@ -19,7 +19,7 @@ def as_seed(seed: Any) -> int:
 
 
 def spans(start: int, stop: int) -> list[tuple[int, int]]:
-    """The blocks that cover these rows. None crosses a multiple of `BLOCK_ROWS`, and there is at least one."""
+    """The blocks that cover these rows. There is at least one, and none crosses a multiple of its size."""
     edges = [start, *range((start // BLOCK_ROWS + 1) * BLOCK_ROWS, stop, BLOCK_ROWS), stop]
     return list(itertools.pairwise(edges))
 

@@ -106,6 +106,7 @@ def test_hdf5_groups_declare_units_h_and_redshift(tmp_path, model, short_chunks)
         '"id"\t"mass"\t"z"\n"1"\t"12.5"\t"0.5"\n"2"\t"11.25"\t""\n',
         "id,mass,z,\n1,12.5,0.5,\nid,mass,z,\n2,11.25,,\n",
         "| id | mass | z |\n|---|---|---|\n| 1 | 12.5 | 0.5 |\n| 2 | 11.25 | - |\n",
+        "id,mass,z\n,-,-\n1,12.5,0.5\n2,11.25,\n",
         "id,mass,z\n,log Msun,\n1,12.5,0.5\n2,11.25,\n",
     ],
 )
@@ -116,6 +117,11 @@ def test_text_as_people_save_it(tmp_path, text):
         found = gg.read_catalogue(tmp_path / name).to_dataframe()
         assert list(found) == ["id", "mass", "z"]
         np.testing.assert_array_equal(found, [[1, 12.5, 0.5], [2, 11.25, np.nan]])
+
+
+def test_quotes_inside_cells(tmp_path):
+    (tmp_path / "a.csv").write_text('note,z\n"two\nlines",1\n5" away,2\n')
+    assert gg.read_catalogue(tmp_path / "a.csv").note.values.tolist() == ["two\nlines", '5" away']
 
 
 def test_identifiers_stay_as_written(tmp_path):
@@ -135,6 +141,8 @@ def test_identifiers_stay_as_written(tmp_path):
         ("a.csv", b"12,1\n13,1\n", "Add a header"),
         ("a.csv", b"z,z\n12,1\n", "two columns are called 'z'"),
         ("a.csv", b"", "no rows"),
+        ("a.csv", b"id,log_mhalo,z\n1,12,1\n2,13,1\nTotal,25,2\n", "line 4 looks like a summary"),
+        ("a.csv", b'id,log_mhalo,z\n"a,12,1\nb,13,1\n', "line 2 opens a quotation"),
         ("a.csv", "log_mhalo,z\n12,1\n".encode("utf-16"), "not UTF-8"),
         ("a.ecsv", b"# %ECSV 1.0\n# ---\n# datatype: [\nz\n1\n", "header is damaged"),
         *((f"a.{suffix}", b"text", "Cannot read") for suffix in ("fits", "h5", "parquet", "zarr")),

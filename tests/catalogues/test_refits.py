@@ -108,9 +108,10 @@ def test_a_refit_is_saved_and_drops_into_a_model(tmp_path, model):
 
 def test_format_1_stays_readable(tmp_path):
     (tmp_path / "a.json").write_text(
-        '{"kind": "ghostgrid refit", "format": 1, "relation": "SFRAndDustFlux", "fields": {"wavelengths": [850],'
-        '"calibrated_redshifts": [1, 3], "calibrated_fluxes": [0.1, 5], "log_alpha": 0, "beta": 0.5, "gamma": 0.5,'
-        '"sigma": 0.1}, "names": ["beta"], "covariance": [[0.01]], "residuals": {}, "rows": 20, "left_out": 0}'
+        '{"kind": "ghostgrid refit", "format": 1, "relation": "SFRAndDustFlux", "fields": {'
+        '"wavelengths": [850], "calibrated_redshifts": [1, 3], "calibrated_fluxes": [0.1, 5],'
+        '"log_alpha": 0, "beta": 0.5, "gamma": 0.5, "sigma": 0.1},'
+        '"names": ["beta"], "covariance": [[0.01]], "residuals": {}, "rows": 20, "left_out": 0}'
     )
     assert gg.submm_flux(850, sfr=400, mdust=9e8, relation=tmp_path / "a.json") == pytest.approx(6)
 

@@ -55,7 +55,10 @@ def read(path: Path, wanted: Collection[str] | None, table: str | None = None) -
         }
         rows, attrs = hdu.header["NAXIS2"], from_json(hdu.header.get(_ATTRS_CARD))
     read_rows = functools.partial(_read_rows, path, number, chosen(column_attrs, wanted))
-    return Contents(generate(read_rows, even_chunks(rows)), column_attrs, attrs)
+    whole = path.suffix.lower() == ".gz"  # which cannot be read in parts
+    return Contents(
+        read_rows(0, rows) if whole else generate(read_rows, even_chunks(rows)), column_attrs, attrs
+    )
 
 
 @contextlib.contextmanager

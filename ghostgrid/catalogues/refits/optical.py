@@ -137,7 +137,7 @@ class _Shape:
         return cls(found.x.tolist(), edges, np.linalg.pinv(found.jac) * weights)
 
     def influence(self, residuals: Floats, shifts: Floats) -> Floats:
-        """(2, galaxies). Each counts towards the cdf above it, and moves all residuals by minus its `shifts`."""
+        """(2, galaxies). Each adds to the cdf above it, and moves all residuals by minus its `shifts`."""
         above = np.cumsum(np.pad(self.response, ((0, 0), (0, 1)))[:, ::-1], axis=1)[:, ::-1]
         own = above[:, np.searchsorted(self.edges, residuals)] - (self.response @ _LEVELS)[:, None]
         return own + np.outer(self.response @ self.distribution.pdf(self.edges), shifts)

@@ -41,7 +41,7 @@ class Refit:
             if not known.low <= as_number(name, known.value) <= known.high:
                 raise GhostgridError(
                     f"The fit gives {name} = {known.value:.4g}, but the relation allows {known.low:g} to "
-                    f"{known.high:g}. Check the columns and their units, or fit galaxies that span a wider range."
+                    f"{known.high:g}. Check the columns and their units, or fit a wider range of galaxies."
                 )
 
     @property

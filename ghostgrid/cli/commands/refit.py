@@ -48,8 +48,10 @@ def refit(
     console.print_table([("parameter", "value", "error"), *rows])
     print()
     statistics = next(iter(result.residuals.values()))
-    rows = [(name, *(f"{value:.3f}" for value in found.values())) for name, found in result.residuals.items()]
-    console.print_table([("residuals", *statistics), *rows])
+    residuals = [
+        (name, *(f"{value:.3f}" for value in found.values())) for name, found in result.residuals.items()
+    ]
+    console.print_table([("residuals", *statistics), *residuals])
     if output is not None:
         result.save(output)
         print(f'\nIn a recipe, under [model]: {slot.value} = "{output}"')
