@@ -43,6 +43,11 @@ from .catalogues.populating import populate as populate
 from .catalogues.refits.optical import fit_optical as fit_optical
 from .catalogues.refits.result import Refit as Refit
 from .catalogues.refits.submm import fit_submm as fit_submm
+from .forecasting.campaign import Campaign as Campaign
+from .forecasting.information import fisher as fisher
+from .forecasting.propagation import bands as bands
+from .forecasting.schechter import fit_schechter as fit_schechter
+from .forecasting.surveys import forecast as forecast
 from .observables import Bias as Bias
 from .observables import ColourMagnitude as ColourMagnitude
 from .observables import ConditionalMassFunction as ConditionalMassFunction

@@ -34,8 +34,8 @@ class TextTable:
 def read_columns(path: str | os.PathLike[str]) -> TextTable:
     """Read numbers separated by commas, semicolons, bars, tabs or spaces.
 
-    Titles, `#` comments, blank rows and columns of text are skipped. The header is the last line above the numbers
-    that has a name for each column.
+    Titles, `#` comments, blank rows and columns of text are skipped. The header is the last line
+    above the numbers that has a name for each column.
     """
     lines = _read_lines(path)
     content = [(number, text) for number, line in enumerate(lines, 1) if (text := _content(line))]

@@ -17,10 +17,9 @@ from ghostgrid.physics.blends import Blend
 from ghostgrid.physics.chain import Chain
 from ghostgrid.physics.distributions import Array, Delta, Distribution, Normal, Uniform
 from ghostgrid.physics.domain import MAGNITUDE_BANDS
+from ghostgrid.physics.observing import line_shift, magnitude_shift, radio_shift
 from ghostgrid.physics.relations.radio import SPECTRAL_INDEX
 from ghostgrid.physics.sums import shifted
-
-_LOG_METRES_PER_MPC = math.log10(3.0856776e22)
 
 
 def apparent(
@@ -54,14 +53,13 @@ class Flux(Tracer):
 
     def base(self, points: Points, log_mdust: Floats | None = None) -> Distribution:
         cases, owner = points.cases, points.owner
-        shift = -math.log10(4 * math.pi) - 2 * (cases.epoch("log_distance", owner) + _LOG_METRES_PER_MPC)
+        log_distance = cases.epoch("log_distance", owner)
         if self.frequency is None:
-            return shifted(super().base(points), shift - 4)
+            return shifted(super().base(points), line_shift(log_distance))
         index = getattr(cases.component("radio", owner), "spectral_index", SPECTRAL_INDEX)
-        correction = (1 + index) * np.log10(1 + cases.setting("z", owner)) + index * math.log10(
-            self.frequency / 1.4
+        return shifted(
+            super().base(points), radio_shift(log_distance, cases.setting("z", owner), self.frequency, index)
         )
-        return shifted(super().base(points), shift + correction + 29)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -119,7 +117,7 @@ class Magnitude(Tracer):
                 f"To find {self.name}, each band's relation must return a Normal or ShiftedLogNormal "
                 "whose scatter is the same for all galaxies."
             )
-        modulus = 5 * cases.epoch("log_distance", points.owner) + 25 - 2.5 * math.log10(1 + z)
+        modulus = magnitude_shift(cases.epoch("log_distance", points.owner), z)
         mean = (1 - weight) * a.mean + (weight * b.mean + modulus)
         return Blend(mean, shapes[0], shapes[1], weight, float(correlation))
 

@@ -24,7 +24,7 @@ class Cases:
 
     __slots__ = ("_bound", "careful", "chain", "columns", "count", "settings", "vary")
 
-    def __init__(self, chain: Chain, vary: tuple[str, ...], theta: Floats):
+    def __init__(self, chain: Chain, vary: tuple[str, ...], theta: Floats) -> None:
         self.chain = chain
         self.vary = vary
         self.columns = theta.T
@@ -109,7 +109,7 @@ class Cases:
         return ", ".join(values) or "this model's parameters"
 
     def epoch(self, name: str, owner: Ints) -> Array:
-        """The redshift `z`, the `age` of the universe, or the `log_distance` (luminosity, Mpc) of each node."""
+        """Each node's redshift `z`, cosmic `age`, or `log_distance` (luminosity, Mpc)."""
         if name not in self.settings:
             cosmology, z = self.component("cosmology", np.arange(self.count)), self.settings["z"]
             value = cosmology.age(z) if name == "age" else np.log10((1 + z) * cosmology.comoving_distance(z))

@@ -21,7 +21,7 @@ _BLOCK = 2**17  # array elements
 class Conditional:
     """(cases, parents' values x points)."""
 
-    def __init__(self, chain: Chain, observable: ConditionalPDF, tolerance: float):
+    def __init__(self, chain: Chain, observable: ConditionalPDF, tolerance: float) -> None:
         self._observable = observable
         self._tolerance = tolerance
         names = [parent.name for parent in observable.parents]
@@ -67,9 +67,8 @@ class Conditional:
             # Given its SFR too, a galaxy is of each type as often as that type has this SFR.
             likely = [getattr(sfr, name).pdf(given["log_sfr"]) + 1e-300 for name in self._populations]
             odds = [share * density for share, density in zip(odds, likely, strict=True)]
-        return sum(
-            np.reshape(odd / sum(odds), (-1, 1)) * value for odd, value in zip(odds, values, strict=True)
-        )
+        weights = [np.reshape(odd / sum(odds), (-1, 1)) for odd in odds]
+        return np.sum([weight * value for weight, value in zip(weights, values, strict=True)], axis=0)
 
     def _leaf(self, tracer: Tracer, cases: Cases, population: str) -> Floats:
         owner = np.arange(len(cases))
@@ -90,7 +89,7 @@ class Conditional:
         observable = self._observable
         if isinstance(distribution, Delta) and not observable.cumulative:
             raise GhostgridError(
-                f"In this model {observable.quantity!r} has no scatter, so it has no pdf. Ask for cumulative=True."
+                f"Here {observable.quantity!r} has no scatter, and so no pdf. Ask for cumulative=True."
             )
         values = (distribution.cdf if observable.cumulative else distribution.pdf)(observable.at[:, None])
         return filled(np.where(values >= 0, values, np.nan), (len(observable.at), len(owner))).T
@@ -99,7 +98,7 @@ class Conditional:
 class MassSFR:
     """The stellar mass function times the pdf of SFR."""
 
-    def __init__(self, chain: Chain, plane: MassSFRPlane, tolerance: float):
+    def __init__(self, chain: Chain, plane: MassSFRPlane, tolerance: float) -> None:
         options = {"z": plane.z, "population": plane.population}
         self._masses = StellarMassFunction(
             MassFunction(at=plane.log_mstar, **options), tolerance, plane.floor / 100

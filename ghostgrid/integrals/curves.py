@@ -22,7 +22,7 @@ _TARGETS_AT_ONCE = 256
 class Bundle:
     """Requests of any size, or of no galaxies, on shared nodes: (cases, their outputs side by side)."""
 
-    def __init__(self, requests: Sequence[Request], tolerance: float, **options: object):
+    def __init__(self, requests: Sequence[Request], tolerance: float, **options: object) -> None:
         pieces: list[Request] = []
         columns: list[Ints] = []
         self.size = 0
@@ -46,7 +46,7 @@ class Curves:
 
     def __init__(
         self, chain: Chain, functions: Sequence[DensityFunction], tolerance: float, floor_factor: float = 1.0
-    ):
+    ) -> None:
         requests, scales = [], []
         for function in functions:
             tracer = tracer_of(chain, function)

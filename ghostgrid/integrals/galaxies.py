@@ -80,18 +80,19 @@ class Galaxies:
             self.cases, self.owner, self.log_mstar, log_sfr, _passive(self.populations)[components, None]
         )
 
-    def rows(self, source: Ints, u: Floats) -> Points:
-        """At deviates `u`, (any, rows), where `source` indexes each row's place in the flattened `weight`."""
-        component = source // len(self.owner)
-        node = source - component * len(self.owner)
+    def moments(self) -> tuple[Floats, Floats]:
+        """Of log SFR if it is normal, and otherwise of its normal deviate."""
+        if self.mean is None or self.sigma is None:
+            return np.zeros_like(self.weight), np.ones_like(self.weight)
+        return self.mean, self.sigma
+
+    def rows(self, component: Ints, node: Ints, values: Floats) -> Points:
+        """At `values`, (any, rows), of what `moments` describes, given each row's component and node."""
         owner, log_mstar = self.owner.take(node), self.log_mstar.take(node)
-        if self.mean is not None and self.sigma is not None:
-            log_sfr = self.sigma.take(source) * u
-            log_sfr += self.mean.take(source)
-        else:
+        if self.mean is None:
             again = Galaxies.at(self.cases, owner, log_mstar, log_mstar, frozenset(self.populations))
-            log_sfr = np.choose(component, [part.from_normal(u) for part in again.sfr])
-        return Points(self.cases, owner, log_mstar, log_sfr, _passive(self.populations).take(component))
+            values = np.choose(component, [part.from_normal(values) for part in again.sfr])
+        return Points(self.cases, owner, log_mstar, values, _passive(self.populations).take(component))
 
 
 def population_shares(cases: Cases, owner: Ints, log_mstar: Floats) -> dict[str, Array]:

@@ -30,7 +30,9 @@ class HaloSum:
     each case's worst relative error where the density is above `floor`.
     """
 
-    def __init__(self, cases: Cases, effort: Effort, retries: Ints, weighting: Weighting, floor: float):
+    def __init__(
+        self, cases: Cases, effort: Effort, retries: Ints, weighting: Weighting, floor: float
+    ) -> None:
         self._cases, self._floor = cases, 0.1 * floor
         tables = self._tables(effort, retries, weighting)
         counts = [table.shape[1] for table in tables]
@@ -82,9 +84,9 @@ class HaloSum:
         else:
             median = distribution.from_normal(np.float64(0))
             sigma = 0.5 * (distribution.from_normal(np.float64(1)) - distribution.from_normal(np.float64(-1)))
-        moments = (filled(moment, owner.shape).reshape(-1, _PILOT) for moment in (median, sigma))
+        median, sigma = (filled(moment, owner.shape).reshape(-1, _PILOT) for moment in (median, sigma))
         lowest = LOG_MSTAR_RANGE[0] if type(distribution) is Normal else -np.inf
-        jumps, skipped = largest_jumps(*moments, lowest)
+        jumps, skipped = largest_jumps(median, sigma, lowest)
         per_dex = (_PILOT - 1) / (log_mhalo[_PILOT - 1] - log_mhalo[0])
         density = np.hypot(jumps * per_dex, _SHARPNESS) * (math.sqrt(2 * effort.depth) / FREQUENCY)
         grades = np.fmin(np.ceil(_GRADES_PER_DOUBLING * (np.log2(density) + retries)), _FINEST_GRADE)

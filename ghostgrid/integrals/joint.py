@@ -38,7 +38,7 @@ class Pair:
         population: str,
         tolerance: float,
         **options: object,
-    ):
+    ) -> None:
         self._swapped = tracers[0].is_magnitude and not tracers[1].is_magnitude
         floor = floor.reshape(len(targets[0]), -1)
         if self._swapped:
@@ -83,7 +83,7 @@ class Pair:
 class Joint:
     """A joint function, in its units."""
 
-    def __init__(self, chain: Chain, pair: TracerPair, tolerance: float, floor: float):
+    def __init__(self, chain: Chain, pair: TracerPair, tolerance: float, floor: float) -> None:
         functions = pair.first, pair.second
         tracers = tuple(tracer_of(chain, function) for function in functions)
         targets, scales = zip(
@@ -99,7 +99,7 @@ class Joint:
 class ColourDiagram:
     """The joint function of two bands, at the magnitudes that each colour implies."""
 
-    def __init__(self, chain: Chain, diagram: ColourMagnitude, tolerance: float):
+    def __init__(self, chain: Chain, diagram: ColourMagnitude, tolerance: float) -> None:
         tracers = tuple(
             Tracer.of(chain, band, diagram.z, diagram.dust) for band in (diagram.other, diagram.band)
         )

@@ -39,7 +39,7 @@ class NoMethod(GhostgridError):
 
 
 class _RuledOut(Exception):
-    def __init__(self, request: int, method: type[Method], always: bool):
+    def __init__(self, request: int, method: type[Method], always: bool) -> None:
         self.key, self.always = (request, method), always
 
 
@@ -58,7 +58,7 @@ class MassIntegral:
         selection: Selection | None = None,
         weighting: Weighting = EVERY_HALO,
         span: tuple[float, float] = LOG_MSTAR_RANGE,
-    ):
+    ) -> None:
         self._weighting, self._span = weighting, span
         self._requests = tuple(requests)
         self._tolerance = tolerance
@@ -102,9 +102,9 @@ class MassIntegral:
             latent = [t.latent for t in request.tracers if t.latent and t.latent not in cases.settings]
             if needs_nodes and not latent:
                 raise NoMethod(
-                    f"Cannot integrate {' and '.join(tracer.name for tracer in request.tracers)}: each needs some "
-                    "scatter, and two correlated bands need a Normal or ShiftedLogNormal whose scatter is the same "
-                    "for all galaxies."
+                    f"Cannot integrate {' and '.join(tracer.name for tracer in request.tracers)}: each "
+                    "needs some scatter, and two correlated bands need a Normal or ShiftedLogNormal whose "
+                    "scatter is the same for all galaxies."
                 )
             results.append(
                 over_latent(latent[0], part, cases, self._tolerance, part.floor)

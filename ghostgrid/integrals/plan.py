@@ -46,9 +46,9 @@ class Plan:
 
     def __init__(
         self, chain: Chain, observables: Sequence[Observable], vary: tuple[str, ...], tolerance: float
-    ):
+    ) -> None:
         self._chain, self._vary, self._tolerance = chain, vary, tolerance
-        # Once glibc has freed a block this large, it stops returning smaller ones to the system after each use.
+        # Once glibc has freed a block this large, it keeps smaller ones rather than map them anew.
         np.empty(2**21)
         ends = np.cumsum([observable.size for observable in observables])
         self._size = int(ends[-1])
@@ -92,7 +92,8 @@ class Plan:
         culprit.careful = True
         _evaluate(integral, slices, culprit)
         return GhostgridError(
-            f"Quadrature of the {names} cannot meet the tolerance {self._tolerance:g} for {culprit.describe(0)}. "
+            f"Quadrature of the {names} cannot meet the tolerance {self._tolerance:g} "
+            f"for {culprit.describe(0)}. "
             "A relation has a step or almost no scatter: smooth it, or loosen the model's tolerance."
         )
 

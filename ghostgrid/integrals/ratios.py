@@ -24,7 +24,7 @@ _FEWEST = 1e-12  # Mpc^-3
 
 @dataclasses.dataclass(frozen=True)
 class Ratio:
-    """Each value of `whole`, which lies along `axis`, divides as many values of `part` as there are for it."""
+    """`whole` lies along `axis`, and `part` may have a further axis after that."""
 
     part: Integral
     whole: Integral
@@ -37,7 +37,7 @@ class Ratio:
         for case, place in np.argwhere(whole < _FEWEST)[:1]:
             raise GhostgridError(
                 f"The {self.name} is undefined at {self.axis.name} = {self.axis.values[place]:g} for "
-                f"{cases.describe(case)}: there are under {_FEWEST:g} galaxies per Mpc^3. Leave that point out."
+                f"{cases.describe(case)}: it has under {_FEWEST:g} galaxies per Mpc^3. Leave it out."
             )
         ratio = self.part(cases).reshape(*whole.shape, -1) / whole[..., None]
         return np.minimum(ratio, self.highest).reshape(cases.count, -1)

@@ -11,7 +11,7 @@ from ghostgrid.physics.distributions import Distribution, Normal, ShiftedLogNorm
 
 TAILS = 7.6  # deviates of a residual that a grid covers
 
-FIXED_SHAPES = {
+FIXED_SHAPES: dict[type, tuple[str, ...]] = {
     Normal: ("sigma",),
     ShiftedLogNormal: ("mu", "sigma"),
     Blend: ("first", "second", "weight", "correlation"),

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -26,7 +27,7 @@ _MAGNIFICATIONS = 20
 class Band:
     """One NumberCounts as a tracer and its targets. Lensing adds targets, at each magnification."""
 
-    def __init__(self, chain: Chain, counts: NumberCounts, floor_factor: float):
+    def __init__(self, chain: Chain, counts: NumberCounts, floor_factor: float) -> None:
         self.tracer: Tracer = apparent(chain, counts.band, counts.frequency, counts.z)
         self.targets, self._scale = targets_of(counts, self.tracer.is_magnitude, floor_factor / _SKY_VOLUME)
         self._chances = None
@@ -56,7 +57,7 @@ class Band:
 
 
 class Shell:
-    """Galaxies per Mpc^3 at the cases' redshift, in the bins of several counts or, `together`, of two at once."""
+    """Galaxies per Mpc^3 at the cases' redshift, in the bins of several counts or of two `together`."""
 
     def __init__(
         self,
@@ -66,7 +67,7 @@ class Shell:
         together: bool = False,
         weighting: Weighting = EVERY_HALO,
         floor_factor: float = 1.0,
-    ):
+    ) -> None:
         self._bands = bands = [Band(chain, member, floor_factor) for member in counts]
         self._together = together
         self._blends = [band.tracer for band in bands if isinstance(band.tracer, Magnitude)]
@@ -128,7 +129,7 @@ class Shallower:
 class OnSky:
     """A shell's galaxies per deg^2 in each of the redshift `bins`: (cases, bins x outputs)."""
 
-    def __init__(self, shell: Shell | Shallower, bins: Floats, tolerance: float, floor: float):
+    def __init__(self, shell: Shell | Shallower, bins: Floats, tolerance: float, floor: float) -> None:
         self._shell, self._bins, self._tolerance, self._floor = shell, len(bins), tolerance, floor
         edges = [
             np.log1p([low, *sorted(z for z in shell.kinks if low < z < high), high]) for low, high in bins
@@ -170,7 +171,7 @@ class Selected:
         comoving: bool = False,
         weighting: Weighting = EVERY_HALO,
         floor_factor: float = 1.0,
-    ):
+    ) -> None:
         self._at, self._bins, self._comoving = observable.at, observable.bins, comoving
         counts = _limits(observable)
         self._shell: Shell | Shallower
@@ -205,7 +206,10 @@ class Selected:
 def _limits(observable: SurveyObservable) -> list[NumberCounts]:
     """Each survey as cumulative counts."""
     high = min(observable.z.max(), *(survey.z[1] for survey in observable.surveys))
-    options = {"z": (min(observable.z.min(), high * (1 - 1e-12)), high), "population": observable.population}
+    options: dict[str, Any] = {
+        "z": (min(observable.z.min(), high * (1 - 1e-12)), high),
+        "population": observable.population,
+    }
     return [
         NumberCounts(s.band, at=[s.limit], cumulative=True, frequency=s.frequency, **options)
         for s in observable.surveys

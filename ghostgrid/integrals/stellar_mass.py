@@ -29,7 +29,7 @@ class StellarMassFunction:
         floor: float,
         weightings: tuple[Weighting, ...] = (EVERY_HALO,),
         population: str | None = None,
-    ):
+    ) -> None:
         self._targets, self._scale = targets_of(function)
         self._population = population or function.population
         self._floor = floor

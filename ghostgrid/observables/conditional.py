@@ -34,8 +34,8 @@ class ConditionalPDF(Observable):
     >>> ConditionalPDF("log_sfr", at=log_sfr, log_mstar=10.5, z=1)
     >>> ConditionalPDF("r", at=magnitudes, log_mstar=10.5, log_sfr=0)
 
-    Like "r" are the other bands, "log_mhi", "log_mdust", and a sub-mm wavelength in um (`at` is then log mJy);
-    these describe the galaxies that have the property. Each of `z` and the parents that is an array
+    Like "r" are the other bands, "log_mhi", "log_mdust", and a sub-mm wavelength in um (`at` is then
+    log mJy); these describe the galaxies that have the property. Each of `z` and the parents that is an array
     adds an axis, and the property's own axis comes last.
     """
 

@@ -65,7 +65,7 @@ def column_slices(observables: Mapping[str, Observable]) -> dict[str, slice]:
 class Labeller:
     """Labels the results of one request again and again, reusing its coordinates."""
 
-    def __init__(self, observables: Mapping[str, Observable], single: bool):
+    def __init__(self, observables: Mapping[str, Observable], single: bool) -> None:
         self._observables = observables
         self._single = single
         self._columns = column_slices(observables)

@@ -18,7 +18,7 @@ from ghostgrid.physics.domain import MAGNITUDE_BANDS
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ConditionalMassFunction(DensityFunction):
-    """Galaxies per dex of stellar mass in one host halo, averaged over the hosts with `log_mhalo=(low, high)`.
+    """Galaxies per dex of stellar mass in an average host halo of `log_mhalo=(low, high)`.
 
     `members` is "all", "central" or "satellite". Satellites need a model with subhalos.
     """
@@ -187,7 +187,7 @@ class MassSFRPlane(Diagram):
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class ColourMagnitude(Diagram):
-    """Galaxies per Mpc^3 and mag^2, at each absolute `magnitude` in `band` and rest-frame `colour`, `other` - `band`.
+    """Galaxies per Mpc^3 and mag^2, by absolute `magnitude` in `band` and `colour`, `other` - `band`.
 
     >>> ColourMagnitude("g", "r", magnitude=mags, colour=g_minus_r)
     """

@@ -78,8 +78,8 @@ def checked_band(band: Any, frequency: Any, z: Any) -> tuple[str | float, float 
     low, high = redshifts.tolist()
     if high > highest_redshift(band):
         raise GhostgridError(
-            f"At z = {high:g} the {band} band sees {MAGNITUDE_BANDS[band] / (1 + high):.0f} Angstrom, and the model "
-            f"ends at {MAGNITUDE_BANDS['fuv']:.0f}. Give a range z=(low, high) that ends by "
+            f"At z = {high:g} the {band} band sees {MAGNITUDE_BANDS[band] / (1 + high):.0f} Angstrom, and "
+            f"the model ends at {MAGNITUDE_BANDS['fuv']:.0f}. Give a range z=(low, high) that ends by "
             f"{int(100 * highest_redshift(band)) / 100}."
         )
     return band, frequency, (low, high)

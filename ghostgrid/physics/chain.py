@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import inspect
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, Self
 
 from ghostgrid.arguments import as_choice, as_number
@@ -144,8 +144,8 @@ class Chain:
             if lowest < low or highest > high:
                 allowed = f"only at z = {low:g}" if low == high else f"from z = {low:g} to {high:g}"
                 raise GhostgridError(
-                    f"z = {lowest if lowest < low else highest:g} is not allowed: {name} is defined {allowed}. "
-                    "Stay within that, or use a preset or a component that reaches it."
+                    f"z = {lowest if lowest < low else highest:g} is not allowed: {name} is defined "
+                    f"{allowed}. Stay within that, or use a preset or a component that reaches it."
                 )
 
 
@@ -155,10 +155,12 @@ def split_name(name: str) -> tuple[str, str]:
     return slot, field
 
 
-@functools.lru_cache(maxsize=256)
-def parents(relation: Any) -> tuple[str, ...]:
+def _parents(relation: Any) -> tuple[str, ...]:
     """The quantities that a class of relation depends on."""
     return tuple(inspect.signature(relation.distribution).parameters)[1:]
+
+
+parents: Callable[[type], tuple[str, ...]] = functools.lru_cache(maxsize=256)(_parents)
 
 
 def _check_component(slot: str, component: Any) -> None:

@@ -1,4 +1,4 @@
-"""A chain as plain JSON, and back. Rebuilding looks classes up among the built-in ones and imports nothing."""
+"""A chain as plain JSON, and back. Rebuilding knows only built-in classes, and imports nothing."""
 
 import dataclasses
 from collections.abc import Mapping

@@ -121,15 +121,15 @@ class TabulatedHalos(Halos):
         low, high = self.log_mhalo_range
         if low >= high or ((low, high) != LOG_MHALO_RANGE and not as_flag("truncate", self.truncate)):
             raise GhostgridError(
-                f"The halo table covers log Mh = {log_mhalo.min():g} to {log_mhalo.max():g}, but the chain needs "
-                "7 to 16. Extend it, or pass truncate=True to have no halos outside it."
+                f"The halo table covers log Mh = {log_mhalo.min():g} to {log_mhalo.max():g}, but the "
+                "chain needs 7 to 16. Extend it, or pass truncate=True to have no halos outside it."
             )
 
     @classmethod
     def from_file(
         cls, path: str | os.PathLike[str], *, z: float | None = None, truncate: bool = False
     ) -> Self:
-        """Read the columns z, log_mhalo and log_phi, in any order. Give `z` if the file has no such column."""
+        """Read the columns z, log_mhalo and log_phi, in any order. Give `z` if it has no column."""
         table = read_columns(path)
         columns = {
             re.sub(r"[\W_]", "", name.lower()): column
@@ -153,7 +153,7 @@ class TabulatedHalos(Halos):
         redshifts, masses = np.unique(rows[:, 0]), np.unique(rows[:, 1])
         if not len(rows) == len(np.unique(rows[:, :2], axis=0)) == len(redshifts) * len(masses):
             raise GhostgridError(
-                f"{path} must have one row for each of its {len(redshifts)} redshifts and {len(masses)} masses, "
+                f"{path} needs one row for each of its {len(redshifts)} redshifts and {len(masses)} masses, "
                 f"but has {len(rows)} different rows. Give the same masses, once, at every redshift."
             )
         try:

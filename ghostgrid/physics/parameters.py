@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 import numbers
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 Component = TypeVar("Component")
@@ -47,11 +47,10 @@ def parameters_of(component: Any) -> dict[str, Parameter]:
 def with_values(component: Component, values: Mapping[str, Any]) -> Component:
     """An unchecked copy of a frozen dataclass with other values, which may be arrays."""
     copy = object.__new__(type(component))
-    state = {name: getattr(component, name) for name in _field_names(type(component))}
-    copy.__dict__.update(state, **values)
+    copy.__dict__.update({name: getattr(component, name) for name in _field_names(type(component))}, **values)
     return copy
 
 
-@functools.lru_cache(maxsize=256)
-def _field_names(cls: Any) -> tuple[str, ...]:
-    return tuple(field.name for field in dataclasses.fields(cls))
+_field_names: Callable[[Any], tuple[str, ...]] = functools.lru_cache(maxsize=256)(
+    lambda cls: tuple(field.name for field in dataclasses.fields(cls))
+)

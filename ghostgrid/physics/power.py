@@ -46,7 +46,7 @@ class TabulatedPower:
         k, power = as_floats("k", self.k), as_floats("power", self.power)
         if k.ndim != 1 or k.shape != power.shape or len(k) < 20:
             raise GhostgridError(
-                f"k and power must be 1-D, of one length and at least 20 long, not {k.shape} and {power.shape}."
+                f"k and power must be 1-D, with one length of 20 or more, not {k.shape} and {power.shape}."
             )
         check_range("k (h/Mpc)", k, 1e-12, 1e12)
         check_range("power ((Mpc/h)^3)", power, 1e-60, 1e12)
@@ -61,8 +61,8 @@ class TabulatedPower:
         slope = np.diff(np.interp(np.log([0.5, 1.0]), np.log(k), np.log(power)))[0] / np.log(2)
         if not -2.7 < slope < -1.8:
             raise GhostgridError(
-                f"P(k) falls as k^{slope:.2f} between 0.5 and 1 h/Mpc, where a linear spectrum falls as about "
-                "k^-2.2. Give the linear matter power, not a non-linear or dimensionless one."
+                f"P(k) falls as k^{slope:.2f} between 0.5 and 1 h/Mpc, where a linear spectrum "
+                "falls as k^-2.2. Give the linear matter power, not a non-linear or dimensionless one."
             )
         self.__dict__.update(k=k, power=power)
 

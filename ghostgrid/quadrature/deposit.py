@@ -12,10 +12,9 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
 from ghostgrid.arguments import Complexes, Floats, Ints
-from ghostgrid.quadrature.jit import kernel
+from ghostgrid.quadrature.jit import intrinsic, kernel
 from ghostgrid.quadrature.lattice import COS, PERIOD, SIN
 
 _MARGIN = 4  # cells at each end that only the splines' wings reach
@@ -87,7 +86,7 @@ class Response:
     def reach(
         self, first: Floats, last: Floats, weight: Floats, deviates: Floats, floor: Floats
     ) -> tuple[Floats, Floats]:
-        """The reach for `Demand.add_boxes`, and the rough results behind it, from a pilot's boxes and weights."""
+        """From a pilot, the reach for `Demand.add_boxes` and the rough results behind it."""
         return _reach(first, last, weight, deviates, floor, self.matrix, self.bands)
 
 
@@ -97,7 +96,7 @@ _SPLINE = np.array([[-1, 3, -3, 1], [3, -6, 3, 0], [-3, 0, 3, 0], [1, 4, 1, 0]])
 
 @intrinsic
 def _add_spline(_context: Any, grid: Any, _cell: Any, _fraction: Any, _height: Any) -> Any:
-    """grid[cell : cell + 4] += height * spline(fraction), as vector instructions, which numba does not find."""
+    """grid[cell : cell + 4] += height * spline(fraction), as one vector."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         vector, flags = ir.VectorType(ir.DoubleType(), 4), ("contract",)

@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
 from ghostgrid.arguments import Floats, Ints
-from ghostgrid.quadrature.jit import inline, kernel
+from ghostgrid.quadrature.jit import inline, intrinsic, kernel
 
 _INV_ROOT_TWO_PI = 1 / math.sqrt(2 * math.pi)
 _LOG2_E = 1 / math.log(2)

@@ -1,6 +1,7 @@
 """Compilation with numba, cached on disk where that is possible.
 
-numba notices edits only in a kernel's own file, so a kernel must not call one in another file.
+numba notices edits only in a kernel's own file, so a kernel must not use one, or a constant that
+may change, from another file.
 """
 
 from collections.abc import Callable
@@ -29,3 +30,8 @@ def kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """A helper that is compiled into the kernels of its own file."""
     return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+
+
+def intrinsic(function: Callable[..., Any]) -> Any:
+    """An instruction that numba does not otherwise emit. Kernels call it without its first argument."""
+    return numba.extending.intrinsic(function)

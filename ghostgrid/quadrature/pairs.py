@@ -42,7 +42,7 @@ class Side:
 
     @property
     def offsets(self) -> Floats:
-        return self.step * np.arange(self.reach[0], self.reach[1] + 1)
+        return np.arange(self.reach[0], self.reach[1] + 1, dtype=np.float64) * self.step
 
     def read(self, coefficients: Floats, targets: Targets, axis: int) -> Floats:
         """The spline with these coefficients along `axis`, at points or, if it is a cdf, between limits."""
@@ -61,7 +61,7 @@ class PairSums:
         sides: tuple[Side, Side],
         targets: tuple[Targets, ...],
         density: Callable[[Floats, Floats], Floats],
-    ):
+    ) -> None:
         self.sides, self._targets = sides, targets
         shape = sides[0].size, sides[1].size
         values = np.zeros(shape)

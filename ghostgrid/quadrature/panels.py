@@ -17,7 +17,7 @@ _MAX_PANELS = 2000  # of one integral at one time
 
 @functools.cache
 def _rule() -> tuple[Floats, Floats]:
-    """Nodes on 0 to 1, and the matrix that turns values into coefficients of normalised Legendre polynomials."""
+    """Nodes on 0 to 1, and the matrix from values to coefficients of normalised Legendre polynomials."""
     nodes, weights = np.polynomial.legendre.leggauss(_ORDER)
     basis = np.polynomial.legendre.legvander(nodes, _ORDER - 1) * np.sqrt(2 * np.arange(_ORDER) + 1)
     return 0.5 * (nodes + 1), 0.5 * (basis * weights[:, None]).T

@@ -14,8 +14,11 @@ from ghostgrid.quadrature.jit import inline, kernel
 from ghostgrid.quadrature.lattice import PERIOD
 
 ROW = 8
+FAR = 10.0  # a deviate beyond all that count
 
-_GROUP = 2400
+_GROUP = 6000
+_SHIFTS = (2 * np.arange(PERIOD) % PERIOD + 0.5) / PERIOD
+_STEEPEST = 0.09  # the most that a step changes from one node to the next
 
 
 @inline
@@ -29,10 +32,47 @@ def _exp(x: float) -> float:
 
 
 @kernel
+def fit_spacing(steps: Floats, inner: Floats, deviates: Floats, doubt: float) -> Floats:
+    """A step that is linear in u and as long as the `steps` between the pilot's `deviates` allow.
+
+    Steps under `doubt` are shortened further. Returns (components, integrals, cells, 4): the lowest
+    and highest u, and the steps there.
+    """
+    components, cases, count, cells = steps.shape
+    spacing, allowed = np.zeros((components, cases, cells, 4)), np.empty(count)
+    # Each step holds at a point nearer to the middle, where the weight is.
+    near = np.where(deviates[1:] > 0, deviates[:-1], deviates[1:])
+    points = near + 0.4 * (deviates[1:] + deviates[:-1] - 2 * near)
+    for c in range(components):
+        for case in range(cases):
+            for j in range(cells):
+                lowest, highest = FAR - inner[c, case, -2, j], inner[c, case, -1, j] - FAR
+                if not highest > lowest:
+                    continue
+                finest = 0
+                for k in range(count):
+                    step = steps[c, case, k, j]
+                    allowed[k] = step * step / doubt if step < doubt else step
+                    finest = k if allowed[k] < allowed[finest] else finest
+                step, anchor = allowed[finest], min(max(points[finest], lowest), highest)
+                side = 1.0 if anchor > 0 else -1.0
+                beyond = highest - anchor if anchor > 0 else anchor - lowest
+                slope = min(_STEEPEST, 0.35 * step / (beyond + 1e-9))
+                for k in range(count):
+                    distance = side * (anchor - points[k])
+                    if distance > 0 and step + slope * distance > allowed[k]:
+                        slope = (allowed[k] - step) / distance
+                spacing[c, case, j, 0], spacing[c, case, j, 1] = lowest, highest
+                spacing[c, case, j, 2] = step + side * slope * (anchor - lowest)
+                spacing[c, case, j, 3] = step + side * slope * (anchor - highest)
+    return spacing
+
+
+@kernel
 def count_rows(
     x: Floats, weight: Floats, starts: Ints, low: float, high: float, spacing: Floats
 ) -> tuple[Ints, Ints, Ints]:
-    """For outer nodes `x` from `low` to `high`, and `spacing` from `Demand.inner_spacing`.
+    """For outer nodes `x` from `low` to `high`, and `spacing` from `fit_spacing`.
 
     Returns the rows of each (component, node), each node's cell, and the rows of each integral.
     `spacing` then holds the logarithm of the ratio of its two steps in place of the second.
@@ -88,52 +128,54 @@ def group_rows(counts: Ints, totals: Ints, starts: Ints, most: int) -> Iterator[
 
 @kernel
 def place_rows(
-    weight: Floats, starts: Ints, spacing: Floats, counts: Ints, cell: Ints, pieces: Ints
-) -> tuple[Floats, Floats, Ints, Ints, Ints]:
+    weight: Floats,
+    mean: Floats,
+    sigma: Floats,
+    starts: Ints,
+    spacing: Floats,
+    counts: Ints,
+    cell: Ints,
+    pieces: Ints,
+) -> tuple[Floats, Floats, Ints, Ints]:
     """The rows of one group from `group_rows`.
 
-    Returns u and the weights of the double integral, each (ROW, rows); each row's index into the
-    flattened `weight`; its outer node's place in the PERIOD; and where each piece's rows start.
+    Returns `mean` + `sigma` u and the weights of the double integral, each (ROW, rows); every row's
+    component, outer node and that node's place in the PERIOD; and where each piece's rows start.
     """
     rows = pieces[:, 3].sum()
-    source, phase = np.empty(rows, np.int64), np.empty(rows, np.int64)
-    row_starts = np.zeros(len(pieces) + 1, np.int64)
-    lowest, span, growth, part, begin, height = (
-        np.empty(rows),
-        np.empty(rows),
-        np.empty(rows),
-        np.empty(rows),
-        np.empty(rows),
-        np.empty(rows),
-    )
+    labels, row_starts = np.empty((3, rows), np.int64), np.zeros(len(pieces) + 1, np.int64)
+    lowest, span, growth, part, begin, height, centre, scale = np.empty((8, rows))
     row = 0
     for index in range(len(pieces)):
         case, first, last, _ = pieces[index]
         for c in range(len(weight)):
             plan, place = spacing[c, case], (first - starts[case]) % PERIOD
-            for j in range(first, last):
-                for k in range(counts[c, j]):
-                    lowest[row], span[row] = plan[cell[j], 0], plan[cell[j], 1] - plan[cell[j], 0]
-                    growth[row], part[row] = plan[cell[j], 3], counts[c, j] * ROW
-                    begin[row] = k * ROW + (2 * place % PERIOD + 0.5) / PERIOD
-                    height[row] = weight[c, j] if weight[c, j] > 0 else np.nan
-                    source[row], phase[row] = c * len(cell) + j, place
-                    row += 1
+            for j in range(np.uint64(first), np.uint64(last)):
+                here, count, shift = np.uint64(cell[j]), counts[c, j], _SHIFTS[place]
+                for k in range(count):
+                    r = np.uint64(row + k)
+                    lowest[r], span[r], growth[r] = plan[here, 0], plan[here, 1], plan[here, 3]
+                    part[r], begin[r], height[r] = count * ROW, k * ROW + shift, weight[c, j]
+                    centre[r], scale[r] = mean[c, j], sigma[c, j]
+                    labels[0, r], labels[1, r], labels[2, r] = c, j, place
+                row += count
                 place = place + 1 if place < PERIOD - 1 else 0
         row_starts[index + 1] = row
     # u = lowest + span (exp(growth t) - 1) / (exp(growth) - 1), for t from 0 to 1.
     for r in range(rows):
-        span[r] /= _exp(growth[r]) - 1
+        span[r] = (span[r] - lowest[r]) / (_exp(growth[r]) - 1)
         lowest[r] -= span[r]
     for r in range(rows):
         rate = growth[r] / part[r]
         span[r] *= _exp(rate * begin[r])
-        growth[r], height[r] = _exp(rate), height[r] * rate / math.sqrt(2 * math.pi)
-    u, weights = np.empty((ROW, rows)), np.empty((ROW, rows))
+        growth[r] = _exp(rate)
+        height[r] *= rate / math.sqrt(2 * math.pi) if height[r] > 0 else np.nan
+    values, weights = np.empty((ROW, rows)), np.empty((ROW, rows))
     for k in range(ROW):
-        deviate, mass = u[k], weights[k]
+        value, mass = values[k], weights[k]
         for r in range(rows):
-            deviate[r] = lowest[r] + span[r]
-            mass[r] = height[r] * span[r] * _exp(-0.5 * deviate[r] ** 2)
+            mass[r] = height[r] * span[r] * _exp(-0.5 * (lowest[r] + span[r]) ** 2)
+        for r in range(rows):
+            value[r] = centre[r] + scale[r] * (lowest[r] + span[r])
             span[r] *= growth[r]
-    return u, weights, source, phase, row_starts
+    return values, weights, labels, row_starts

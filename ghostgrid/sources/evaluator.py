@@ -26,7 +26,9 @@ class Evaluator:
     Columns of the input follow `vary`. Those of the output follow `observables`, each in C order.
     """
 
-    def __init__(self, kernel: Kernel, observables: tuple[Observable, ...], varied: Mapping[str, Parameter]):
+    def __init__(
+        self, kernel: Kernel, observables: tuple[Observable, ...], varied: Mapping[str, Parameter]
+    ) -> None:
         self.kernel = kernel
         self.observables = observables
         self.vary = tuple(varied)

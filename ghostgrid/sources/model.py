@@ -25,7 +25,7 @@ class Model(Source):
     >>> model.predict(LuminosityFunction("r", at=[-22, -21, -20]))
     """
 
-    def __init__(self, chain: Chain, tolerance: float = DEFAULT_TOLERANCE):
+    def __init__(self, chain: Chain, tolerance: float = DEFAULT_TOLERANCE) -> None:
         if not isinstance(chain, Chain):
             raise GhostgridError(
                 f"Start from Model.from_preset(name), then replace() its slots; got {chain!r}."

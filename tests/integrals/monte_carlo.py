@@ -1,5 +1,7 @@
 """Weighted random galaxies from the chain, with astropy's distances and none of the package's sampling."""
 
+import itertools
+
 import numpy as np
 from astropy.cosmology import FlatLambdaCDM
 
@@ -124,7 +126,4 @@ class MonteCarlo:
 
 def within(values, edges):
     """For each bin, 1 / its width for the galaxies in it."""
-    return [
-        ((values >= low) & (values < high)) / (high - low)
-        for low, high in zip(edges[:-1], edges[1:], strict=True)
-    ]
+    return [((values >= low) & (values < high)) / (high - low) for low, high in itertools.pairwise(edges)]

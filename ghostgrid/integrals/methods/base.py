@@ -17,7 +17,7 @@ class Unsuitable(Exception):
     `always` says that it cannot for any parameter values.
     """
 
-    def __init__(self, always: bool = True):
+    def __init__(self, always: bool = True) -> None:
         self.always = always
 
 
@@ -48,7 +48,7 @@ class Method(ABC):
 
     cases_at_once = 192  # so that their arrays stay in cache
 
-    def __init__(self, request: Request):
+    def __init__(self, request: Request) -> None:
         self.request = request
 
     @abstractmethod

@@ -33,7 +33,7 @@ class Deposited(PlaneMethod):
         reach, rough = self._response.reach(first, last, weight, demand.effort.deviates, floor)
         # What is left out is small beside the rough results, which may prove too high.
         self._left_out: Array = rough * (_LEFT_OUT * math.exp(-demand.effort.cut))
-        demand.add_boxes(components.start, first, last, reach, width, inner)
+        demand.add_boxes(components, first, last, reach, width, inner)
 
     def sums(self, galaxies: Galaxies, starts: Ints) -> tuple[Floats, Floats]:
         total, error = super().sums(galaxies, starts)
@@ -88,7 +88,7 @@ class Thinned(Deposited):
         reach, _ = self._response.reach(
             first, last, 0.0 * demand.weight[components], demand.effort.deviates, floor
         )
-        demand.add_boxes(components.start, first, last, reach, width, inner)
+        demand.add_boxes(components, first, last, reach, width, inner)
         demand_tracer(request, 0, points, components, demand, inner)
         self._left_out = 0.0
 

@@ -81,7 +81,8 @@ def demand_tracer(
     tracer, targets, shape = request.tracers[index], request.targets[index], points.log_sfr.shape
     distribution, low, high = closed_form(tracer, points), 0.0, 0.0
     if isinstance(distribution, Smeared):
-        distribution, low, high = distribution.base, distribution.spread.low, distribution.spread.high
+        low, high = distribution.spread.low, distribution.spread.high
+        distribution = distribution.base
     lowest, below, median, above, highest = (
         filled(distribution.from_normal(np.float64(u)), shape) for u in (-7.6, -1, 0, 1, 7.6)
     )
@@ -132,5 +133,5 @@ def demand_everywhere(
     gain[0] = gain[-1] = 0.0
     gain[1] *= cumulative
     demand.add_boxes(
-        components.start, first, last, np.tile(np.cumsum(gain), (pilot[1], 1)), width / abs(grid.step), inner
+        components, first, last, np.tile(np.cumsum(gain), (pilot[1], 1)), width / abs(grid.step), inner
     )

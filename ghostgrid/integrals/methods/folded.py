@@ -28,9 +28,7 @@ class Folded(Method):
             raise Unsuitable(always=False)
         weight = demand.weight[components]
         moments = mean.reshape(weight.shape), sigma.reshape(weight.shape)
-        demand.add(
-            components.start, *gaussian_survey(targets.low, targets.high, targets.floor, *moments, weight)
-        )
+        demand.add(components, *gaussian_survey(targets.low, targets.high, targets.floor, *moments, weight))
 
     def sums(self, galaxies: Galaxies, starts: Ints) -> tuple[Floats, Floats]:
         (tracer,), (targets,) = self.request.tracers, self.request.targets

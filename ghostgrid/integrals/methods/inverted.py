@@ -38,7 +38,7 @@ class Inverted(Method):
         sigma = 0.5 * np.abs(above - below)
         jump = np.abs(np.diff(median)) / np.maximum(sigma[:, 1:], 1e-3)
         share = demand.weight[components] * near[:, None] / targets.floor.min()
-        demand.add(components.start, share, jump[:, None].copy())
+        demand.add(components, share, jump[:, None].copy())
 
     def sums(self, galaxies: Galaxies, starts: Ints) -> tuple[Floats, Floats]:
         (tracer,), (targets,) = self.request.tracers, self.request.targets
@@ -60,13 +60,13 @@ def check_invertible(tracer: Tracer, galaxies: Galaxies, components: slice) -> F
         raise Unsuitable(always=False)
     if ((steps > 0).any(axis=0) == (steps < 0).any(axis=0)).any() and np.isfinite(values).all():
         raise GhostgridError(
-            f"With no scatter, {tracer.name} must steadily rise or fall with the SFR. Give it scatter, as a Normal."
+            f"With no scatter, {tracer.name} must steadily rise or fall with the SFR. Give it some."
         )
     return values
 
 
 def invert(tracer: Tracer, galaxies: Galaxies, components: slice, wanted: Array) -> tuple[Floats, Floats]:
-    """The deviate of the SFR at which the tracer is `wanted`, and its rise per deviate (infinite if nowhere)."""
+    """The SFR's deviate where the tracer is `wanted`, and its rise per deviate (infinite if nowhere)."""
     first, last = _values(tracer, galaxies, components, np.array([-_REACH, _REACH])[:, None, None])
     sign = np.sign(last - first)
     u, step = np.zeros(np.broadcast_shapes(np.shape(wanted), sign.shape)), _REACH / 2

@@ -103,7 +103,7 @@ def _pair_sums(
     )
     if first.size * second.size > _MAX_CELLS:
         raise GhostgridError(
-            f"These two ranges of magnitude need a grid of {first.size:,} x {second.size:,} cells, and the limit is "
+            f"These ranges of magnitude need {first.size:,} x {second.size:,} cells, and the limit is "
             f"{_MAX_CELLS:,}. Narrow the ranges, or loosen the model's tolerance."
         )
 

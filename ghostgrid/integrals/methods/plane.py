@@ -52,11 +52,11 @@ class PlaneMethod(Method):
         )
         total = np.zeros((len(rows), len(self.request.floor)))
         alias = np.zeros(total.shape, complex)
+        nodes = galaxies.weight, *galaxies.moments(), starts, self._spacing, counts, cell
         for pieces in group_rows(counts, rows, starts, self._most_rows):
-            u, weight, source, *layout = place_rows(
-                galaxies.weight, starts, self._spacing, counts, cell, pieces
-            )
-            sums, aliases = self.sum_plane(Plane(galaxies.rows(source, u), weight, *layout))
+            values, weight, labels, row_starts = place_rows(*nodes, pieces)
+            points = galaxies.rows(labels[0], labels[1], values)
+            sums, aliases = self.sum_plane(Plane(points, weight, labels[2], row_starts))
             index = pieces[:, 0] if len(rows) > 1 else slice(None)
             total[index] += sums
             alias[index] += aliases

@@ -8,7 +8,7 @@ from ghostgrid.arguments import Floats, Ints
 from ghostgrid.integrals.galaxies import Galaxies
 from ghostgrid.integrals.methods.base import Method, Unsuitable
 from ghostgrid.integrals.methods.folded import fold
-from ghostgrid.physics.distributions import standard_normal_pdf
+from ghostgrid.physics.distributions import Array, standard_normal_pdf
 from ghostgrid.physics.relations.base import LN10, exp10
 from ghostgrid.quadrature.demand import Demand
 from ghostgrid.quadrature.lattice import lattice_sums
@@ -22,7 +22,7 @@ class Total(Method):
         components = pilot.components(self.request.populations)
         terms = self._terms(pilot).reshape(demand.weight[components].shape)
         share = terms / (terms.sum(axis=(0, 2))[:, None] + 1e-300)
-        demand.add(components.start, share, np.zeros_like(share[..., 1:]))
+        demand.add(components, share, np.zeros_like(share[..., 1:]))
 
     def sums(self, galaxies: Galaxies, starts: Ints) -> tuple[Floats, Floats]:
         return lattice_sums(self._terms(galaxies).sum(axis=0)[None], starts)
@@ -38,8 +38,8 @@ class Total(Method):
             return weight * exp10(mean + 0.5 * LN10 * sigma**2)
         distribution = tracer.base(galaxies.points(components, _DEVIATES[:, None, None]))
         shares = _SHARES[::4] / _SHARES[::4].sum()
-        mean = sum(
+        average: Array = sum(
             share * exp10(distribution.from_normal(u))
             for u, share in zip(_DEVIATES[::4], shares, strict=True)
         )
-        return weight * np.tensordot(_SHARES, np.broadcast_to(mean, (len(_SHARES), *weight.shape)), 1)
+        return weight * np.tensordot(_SHARES, np.broadcast_to(average, (len(_SHARES), *weight.shape)), 1)

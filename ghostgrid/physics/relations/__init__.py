@@ -21,11 +21,10 @@ __all__ = [
     "Bull17Magnitudes",
     "Bull17Passive",
     "Bull17Sequences",
+    "Catinella18HI",
     "Cochrane23Flux",
     "Delvecchio21Radio",
     "GasAndMetalsDustMass",
-    "Catinella18HI",
-    "Tacconi18Gas",
     "Kennicutt12Continuum",
     "Kennicutt12Halpha",
     "Klypin11Velocity",
@@ -36,4 +35,5 @@ __all__ = [
     "Relation",
     "SFRAndDustFlux",
     "Schreiber15Sequences",
+    "Tacconi18Gas",
 ]
