@@ -1,0 +1,1 @@
+"""What surveys will see, how well they will constrain the model, and how far a prediction can range."""

@@ -1,0 +1,121 @@
+import math
+
+import numpy as np
+import pytest
+from scipy.optimize import least_squares
+
+import ghostgrid as gg
+from ghostgrid.forecasting.noise import campaign_covariance
+from ghostgrid.physics.parameters import Parameter
+
+X = np.linspace(0, 2, 9)
+PAIR = ["smhm_log_m1", "submm_offset"]
+
+
+class Decay(gg.Source):
+    """a exp(-b x), with b on a small scale and bounded below."""
+
+    parameters = property(
+        lambda _: {"a": Parameter(3.0), "b": Parameter(2e-6, 0.0), "idle": Parameter(0.5, 0, 1)}
+    )
+
+    def _compile(self, observables, vary, fixed):
+        def kernel(theta):
+            p = fixed | dict(zip(vary, theta.T[..., None], strict=True))
+            return p["a"] * np.exp(-1e6 * p["b"] * X) * np.ones((len(theta), 1))
+
+        return kernel
+
+
+DATA = gg.Measurement("decay", gg.SFRFunction(at=X), np.ones(9), np.full(9, 0.05), np.full(9, 0.15))
+
+
+@pytest.mark.parametrize("b", [2e-6, 0.0])
+def test_the_closed_form_within_bounds_and_on_one(b):
+    slopes = np.exp(-1e6 * b * X) * np.array([np.ones(9), -3e6 * X]) / 0.1
+    expected = slopes @ slopes.T + np.diag([0.2**-2, 0])
+    result = gg.fisher(Decay(), DATA, ["a", "b"], priors={"a": 0.2}, b=b)
+    np.testing.assert_allclose(result.fisher, expected, rtol=1e-6)
+    np.testing.assert_allclose(result.covariance, np.linalg.inv(expected), rtol=1e-6)
+    np.testing.assert_allclose(result.conditional_sigma, expected.diagonal() ** -0.5, rtol=1e-6)
+
+
+def test_independent_data_add(model, campaign):
+    data = [campaign, gg.load_data("stach-870")]
+    first, second, both = (gg.fisher(model, each, PAIR).fisher for each in (*data, data))
+    np.testing.assert_allclose(first + second, both, rtol=1e-3)
+
+
+def test_errors_match_the_scatter_of_fits_to_noisy_data(model):
+    function, names = gg.MassFunction(at=np.arange(9, 11.6, 0.25)), ["smhm_norm", "smhm_log_m1", "smhm_gamma"]
+    evaluate, truth = model.evaluator(function, names), np.array([model.params[name] for name in names])
+    values, rng = evaluate(truth), np.random.default_rng(4)
+    result = gg.fisher(model, gg.Measurement("smf", function, values, 0.02 * values, 0.02 * values), names)
+    noisy = values * rng.normal(1, 0.02, (200, function.size))
+    fits = [
+        least_squares(lambda p, y=y: (evaluate(p) - y) / values, truth, diff_step=1e-4, xtol=1e-5).x
+        for y in noisy
+    ]
+    np.testing.assert_allclose(np.std(fits, axis=0), result.sigma, rtol=0.15)
+    np.testing.assert_allclose(np.corrcoef(np.transpose(fits)), result.correlation, atol=0.12)
+
+
+def test_counts_covary_through_shared_galaxies_and_structure(model, campaign):
+    covariance, result = campaign_covariance(model, campaign, {}, 0.0), gg.forecast(model, campaign)
+    fractional = (np.hypot(result.poisson, result.cosmic_variance) * result.dndz).values.ravel()[:5]
+    np.testing.assert_allclose(np.sqrt(covariance.diagonal()), fractional, rtol=1e-9)
+    # In one field, the deeper survey is the shallower plus other galaxies on the same structure.
+    same = gg.Campaign([survey.replace(area=2) for survey in campaign.surveys], [1, 2])
+    result = gg.forecast(model, same).squeeze()
+    expected = result.dndz[0] / 2 + (result.cosmic_variance * result.dndz).prod()
+    assert campaign_covariance(model, same, {}, 0.0)[0, 1] == pytest.approx(expected.item(), rel=1e-3)
+
+
+def test_a_floor_alone_gives_the_error_of_a_fraction(model):
+    campaign = gg.Campaign("emu", [0.5, 1])
+    dndz = gg.forecast(model, campaign, sfr_offset=[-0.01, 0.01]).dndz.values.ravel()
+    slope = math.log10(dndz[1] / dndz[0]) / 0.02
+    assert gg.fisher(model, campaign, "sfr_offset", floor_dex=0.05).sigma == pytest.approx(
+        0.05 / slope, rel=0.01
+    )
+
+
+@pytest.mark.parametrize("name", ["table", "emulator"])
+def test_stored_sources_agree_with_the_model(request, name, model, campaign):
+    stored, exact = (
+        gg.fisher(s, campaign, PAIR, submm_offset=0.02) for s in (request.getfixturevalue(name), model)
+    )
+    np.testing.assert_allclose(stored.sigma, exact.sigma, rtol=0.03)
+
+
+@pytest.mark.parametrize("name", ["model", "table", "emulator"])
+def test_a_degeneracy_is_named_whatever_the_sources_errors_and_a_prior_lifts_it(request, name, campaign):
+    source, vary = request.getfixturevalue(name), [*PAIR, "dustmass_offset"]
+    with pytest.raises(gg.GhostgridError, match=r"cannot tell apart \w+_offset and \w+_offset\. ") as error:
+        gg.fisher(source, campaign, vary)
+    assert "smhm_log_m1" not in str(error.value)
+    lifted = gg.fisher(source, campaign, vary, priors={"dustmass_offset": 0.05})
+    assert lifted.sigma.sel(parameter="dustmass_offset") == pytest.approx(0.05, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("data", "vary", "options", "message"),
+    [
+        (DATA, ["a", "idle"], {}, "do not depend on idle"),
+        (DATA, [], {}, "at least one"),
+        (DATA, ["a", "a"], {}, "twice"),
+        (DATA, "a", {"priors": {"b": 1}}, "varied parameter in priors 'b'"),
+        (DATA, "a", {"priors": {"a": 0}}, "a's prior = 0"),
+        (DATA, "a", {"a": [1, 2]}, "at one point"),
+        (DATA.observable, "a", {}, "must be a Measurement"),
+    ],
+)
+def test_bad_arguments(data, vary, options, message):
+    with pytest.raises(gg.GhostgridError, match=message):
+        gg.fisher(Decay(), data, vary, **options)
+
+
+def test_a_survey_listed_twice_is_refused(model):
+    twice = gg.Campaign(["s2cls", gg.Survey.from_preset("s2cls").replace(name="again")], [1, 2])
+    with pytest.raises(gg.GhostgridError, match="repeat others exactly"):
+        gg.fisher(model, twice, "sfr_offset")
