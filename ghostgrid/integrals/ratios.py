@@ -44,12 +44,20 @@ class Ratio:
 
 
 @dataclasses.dataclass(frozen=True)
-class Scatter:
-    mean: Integral
-    mean_square: Integral
+class Interleaved:
+    integrals: tuple[Integral, ...]
 
     def __call__(self, cases: Cases) -> Floats:
-        return np.sqrt(np.maximum(self.mean_square(cases) - self.mean(cases) ** 2, 0.0))
+        return np.stack([integral(cases) for integral in self.integrals], axis=-1).reshape(cases.count, -1)
+
+
+@dataclasses.dataclass(frozen=True)
+class Scatter:
+    moments: Integral  # the mean and the mean square, interleaved
+
+    def __call__(self, cases: Cases) -> Floats:
+        moments = self.moments(cases)
+        return np.sqrt(np.maximum(moments[:, 1::2] - moments[:, ::2] ** 2, 0.0))
 
 
 def passive_fraction(chain: Chain, fraction: PassiveFraction, tolerance: float) -> Integral:
@@ -63,12 +71,13 @@ def tully_fisher(chain: Chain, relation: TullyFisher, tolerance: float) -> Integ
     chain.require("velocity", "the Tully-Fisher relation")
     chain.check_redshifts(relation.z.min(), relation.z.max(), ["velocity"])
     # The scatter is a small difference of large moments.
-    tight = max(tolerance / (2 if relation.statistic == "mean" else 1000), 1e-7)
+    tight = max(tolerance / (2 if relation.statistic == "mean" else 100), 1e-7)
     whole, *parts = (
         StellarMassFunction(relation, tight, _FEWEST, (Weighting(velocity_power=n),)) for n in range(3)
     )
-    mean, mean_square = (Ratio(part, whole, relation.axis, relation.long_name) for part in parts)
-    return mean if relation.statistic == "mean" else Scatter(mean, mean_square)
+    if relation.statistic == "mean":
+        return Ratio(parts[0], whole, relation.axis, relation.long_name)
+    return Scatter(Ratio(Interleaved(tuple(parts)), whole, relation.axis, relation.long_name))
 
 
 def cross_match(chain: Chain, fraction: CrossMatchFraction, tolerance: float) -> Integral:

@@ -1,0 +1,164 @@
+"""Exact quadrature: speed against the yardstick, accuracy, and memory."""
+
+import dataclasses
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+import ghostgrid as gg
+from ghostgrid.arguments import Floats
+from ghostgrid.tabulation.box import Box
+from scripts.benchmarks.harness import Row, best_time, load_box, yardstick
+from tests.integrals.test_reference_values import CURVES, errors
+from tests.reference import direct_sum
+
+LF = gg.LuminosityFunction
+YARDSTICK = [
+    *(LF(band, at=at) for band, at in direct_sum.MAGNITUDES.items()),
+    LF("radio", at=direct_sum.LOG_RADIO),
+]
+
+_MILLION_SETS = """
+import numpy as np, psutil, ghostgrid as gg
+r = gg.LuminosityFunction("r", at=np.arange(-23, -15, 0.5))
+f = gg.Model.from_preset("bull2017").evaluator(r, vary=["sfr_alpha"])
+theta = np.random.default_rng(0).uniform(-0.3, 0.0, (1_000_000, 1))
+f(theta[0])
+before = psutil.Process().memory_info().rss
+result = f(theta)
+peak = int(next(line for line in open("/proc/self/status") if line.startswith("VmHWM")).split()[1]) * 1024
+print((peak - before - result.nbytes) / 1e6)
+"""
+
+
+def measure() -> Iterator[Row]:
+    yield from speed()
+    yield from accuracy()
+    yield from other_observables()
+    megabytes = float(
+        subprocess.run([sys.executable, "-c", _MILLION_SETS], capture_output=True, check=True).stdout
+    )
+    yield Row("a million sets: memory beyond the result", f"{megabytes:.0f} MB", "< 500 MB", megabytes < 500)
+
+
+def _against_yardstick(name: str, run: Callable[[], object], sets: int, target: int | None) -> Row:
+    seconds, reference = best_time(run) / sets, yardstick()
+    measured = f"{reference / seconds:.0f}x ({seconds * 1e6:.0f} us)"
+    return (
+        Row(name, measured, f">= {target}x", reference / seconds >= target) if target else Row(name, measured)
+    )
+
+
+def speed() -> Iterator[Row]:
+    model, wide = gg.Model.from_preset("bull2017"), Box(load_box("wide_box"))
+    evaluate = model.evaluator(YARDSTICK, vary=wide.names)
+    for where, theta, judged in (
+        ("published values", np.tile([model.params[name] for name in wide.names], (128, 1)), True),
+        ("wide box", wide.random(128, seed=11), True),
+        ("whole prior", Box(load_box("priors")).random(128, seed=11), False),
+    ):
+        batch, singly = (lambda t=theta: evaluate(t)), (lambda t=theta: [evaluate(row) for row in t])
+        yield _against_yardstick(f"43 values, {where}, batches of 128", batch, 128, 300 if judged else None)
+        yield _against_yardstick(f"43 values, {where}, one set", singly, 128, 100 if judged else None)
+    box = Box(load_box("counts_box"))
+    counts = gg.NumberCounts(870, at=np.geomspace(0.3, 20, 20), cumulative=True)
+    count, theta = (
+        gg.Model.from_preset("literature").evaluator(counts, vary=box.names),
+        box.random(128, seed=11),
+    )
+    yield _against_yardstick("counts at 20 fluxes, batches of 128", lambda: count(theta), 128, 30)
+    yield _against_yardstick(
+        "counts at 20 fluxes, one set", lambda: [count(row) for row in theta[:32]], 32, 30
+    )
+
+
+def accuracy() -> Iterator[Row]:
+    worst = max(error for case in CURVES for _, error in errors(*case, 1e-3))
+    yield Row("reference values: worst error", f"{worst:.1e}", "< 1e-3", worst < 1e-3)
+    model, prior = gg.Model.from_preset("bull2017"), Box(load_box("priors"))
+    worst = 0.0
+    for seed, band in enumerate("ur"):
+        function, theta = LF(band, at=np.arange(-25, -12.9, 0.5)), prior.random(2000, seed=seed)
+        usual, tight = (
+            m.evaluator(function, vary=prior.names)(theta) for m in (model, model.with_tolerance(1e-5))
+        )
+        worst = max(worst, (np.abs(usual - tight) / np.maximum(tight, function.floor)).max())
+    yield Row(
+        "2,000 u and 2,000 r curves over the prior: worst error", f"{worst:.1e}", "< 1e-3", worst < 1e-3
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class UsersMagnitudes(gg.Relation):
+    """The r band of the built-in relation, as a user would type it."""
+
+    def distribution(self, log_mstar: Floats, log_sfr: Floats) -> Any:
+        x = 10 ** (log_mstar - 9)
+        mean = 25.28 + 3876.56 * (x**-0.000242854 - 1.0108709) - 2.016 * x**-0.2626 * 10 ** (0.2902 * log_sfr)
+        return gg.distributions.ShiftedLogNormal(mean, -0.0185, 0.2468)
+
+
+def other_observables() -> Iterator[Row]:
+    model = gg.Model.from_preset()
+    theta = model.params["sfr_offset"] + np.linspace(-0.1, 0.1, 64)[:, None]
+
+    def cost(observable: gg.Observable, source: gg.Model = model, sets: int = 64) -> float:
+        evaluate = source.evaluator(observable, vary=["sfr_offset"])
+        return best_time(lambda: evaluate(theta[:sets]), 3) / sets
+
+    def points(low: float, high: float) -> Floats:
+        return np.linspace(low, high, 20)
+
+    r = LF("r", at=points(-24, -15))
+    curves = [
+        *(LF(band, at=points(-24, -15)) for band in ("fuv", "u", "K")),
+        LF("radio", at=points(19, 24)),
+        LF("halpha", at=points(38, 43)),
+        LF("ir", at=points(8, 12.5)),
+        *(
+            gg.MassFunction(component, at=points(7, 11.5))
+            for component in ("stellar", "hi", "molecular", "dust")
+        ),
+        gg.SFRFunction(at=points(-3, 2)),
+        gg.PassiveFraction(at=points(8, 12)),
+        gg.TullyFisher(at=points(8, 12)),
+        gg.TullyFisher(at=points(8, 12), statistic="scatter"),
+        gg.ConditionalMassFunction(at=points(8, 12), log_mhalo=(13, 14)),
+    ]
+    forms = [{}, {"cumulative": True}]
+    variants = [
+        curve.replace(**form)
+        for curve in curves
+        for form in (*forms, {"bins": np.append(curve.at, curve.at[-1] + 0.25)})
+    ]
+    for sets in (64, 1):
+        unit = cost(r, sets=sets)
+        ratio, name = max((cost(variant, sets=sets) / unit, variant.long_name) for variant in variants)
+        what = f"dearest 1-D observable at z = 0 over the r band, {'one set' if sets == 1 else 'batches'}"
+        yield Row(what, f"{ratio:.1f}x ({name})", "<= 3x", ratio <= 3)
+    yield Row("fiducial r band at 20 points, batches", f"{cost(r) * 1e6:.0f} us")
+    ratio = cost(r, model.replace(optical=UsersMagnitudes())) / cost(r)
+    yield Row("a user's relation over the built-in one", f"{ratio:.2f}x", "<= 1.5x", ratio <= 1.5)
+
+    evaluate, labelled = model.evaluator(r), model.predict(r)
+    building = best_time(
+        lambda: xr.DataArray(labelled.values, coords={"magnitude": r.at}, attrs=labelled.attrs)
+    )
+    ratio = (best_time(lambda: model.predict(r)) - best_time(lambda: evaluate([]))) / building
+    yield Row("predict beyond the evaluator, in DataArrays built", f"{ratio:.1f}", "<= 2", ratio <= 2)
+
+    hubble, rng = model.evaluator(r, vary=["cosmology_h"]), np.random.default_rng(0)
+    seconds = best_time(lambda: hubble(rng.uniform(0.6, 0.75, (32, 1))), 3) / 32
+    yield Row("r band in a new cosmology", f"{seconds * 1e6:.0f} us")
+    for name, observable in {
+        "joint r and radio function, 20 x 20": gg.JointLuminosityFunction(r, LF("radio", at=points(19, 24))),
+        "colour-magnitude diagram, 20 x 20": gg.ColourMagnitude(
+            "g", "r", magnitude=r.at, colour=points(0, 1.2)
+        ),
+        "r counts at 20 magnitudes to z = 3": gg.NumberCounts("r", at=points(16, 27), z=(0, 3)),
+    }.items():
+        yield Row(name, f"{cost(observable, sets=8) * 1e3:.1f} ms")
