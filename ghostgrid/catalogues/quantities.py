@@ -186,7 +186,9 @@ class Finder:
             return declared
         if len(found) == 1:
             return found[0]
-        problem = f"could be {' or '.join(found)}" if found else f"has no column called {first}"
+        problem = (
+            f"could be {' or '.join(found)}" if found else f"was not found as {' or '.join(quantity.names)}"
+        )
         number = ", or give a number" if quantity == REDSHIFT else ""
         raise GhostgridError(
             f"The {quantity.description} {problem}. Name its column, as in {quantity.naming('NAME')}"

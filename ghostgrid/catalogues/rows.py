@@ -78,13 +78,9 @@ def transform(make: Maker, inputs: Sequence[Any], rows: int) -> dict[str, Any]:
     lazy = [values for values in inputs if is_lazy(values) and values.ndim]
     if not lazy:
         return make(0, rows, *map(np.asarray, inputs))
-    chunks = tuple(part for size in lazy[0].chunks[0] for part in _pieces(size))
-    return _deferred(make, inputs, chunks)
-
-
-def _pieces(size: int) -> tuple[int, ...]:
-    """A user's chunk of two columns may be far too long for forty."""
-    return even_chunks(size) if size > 2 * CHUNK_ROWS else (size,)
+    chunks = lazy[0].chunks[0]
+    # A user's chunk of two columns may be far too long for forty.
+    return _deferred(make, inputs, chunks if max(chunks) <= CHUNK_ROWS else even_chunks(rows))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -137,17 +133,13 @@ def _rechunked(values: Any, chunks: tuple[int, ...]) -> Any:
 def blocks(arrays: Mapping[str, Any], rows: int) -> Iterator[Columns]:
     """The rows in order, in memory a few chunks at a time. Single numbers are repeated."""
     lazy = {name: values for name, values in arrays.items() if is_lazy(values) and values.ndim}
-    chunks = _common_chunks(list(lazy.values())) if lazy else even_chunks(rows)
+    chunks = even_chunks(rows)
     lazy = {name: _rechunked(values, chunks) for name, values in lazy.items()}
     eager = {name: np.asarray(values) for name, values in arrays.items() if name not in lazy}
     eager = {name: values if values.ndim else np.broadcast_to(values, rows) for name, values in eager.items()}
     spans = itertools.pairwise(itertools.accumulate(chunks, initial=0))
     for (start, stop), computed in zip(spans, _computed(lazy, len(chunks)), strict=True):
         yield {name: computed[name] if name in lazy else eager[name][start:stop] for name in arrays}
-
-
-def _common_chunks(arrays: list[Any]) -> tuple[int, ...]:
-    return max((values.chunks[0] for values in arrays), key=len)
 
 
 def _computed(lazy: Mapping[str, Any], count: int) -> Iterator[Columns]:
@@ -159,8 +151,7 @@ def _computed(lazy: Mapping[str, Any], count: int) -> Iterator[Columns]:
     from dask.highlevelgraph import HighLevelGraph
 
     graph = HighLevelGraph.merge(*(values.dask for values in lazy.values()))
-    longest = max(max(next(iter(lazy.values())).chunks[0]), 1)
-    step = max(1, min(_CHUNKS_AT_ONCE, os.cpu_count() or 1) * CHUNK_ROWS // longest)
+    step = min(_CHUNKS_AT_ONCE, os.cpu_count() or 1)
     for first in range(0, count, step):
         keys = [
             [(values.name, index, *(0,) * (values.ndim - 1)) for values in lazy.values()]
@@ -187,4 +178,15 @@ def extended(
             while renamed[name].lower() in present:
                 renamed[name] = f"input_{renamed[name]}"
     added = {name: xr.Variable(dimension, values, attrs[name]) for name, values in new.items()}
-    return catalogue.rename_vars(renamed).assign(added)
+    result = catalogue.rename_vars(renamed).assign(added)
+    return _in_step(result, next(iter(new.values())))
+
+
+def _in_step(catalogue: xr.Dataset, leader: Any) -> xr.Dataset:
+    """With every lazy column chunked as `leader` is."""
+    if not is_lazy(leader):
+        return catalogue
+    lazy = {name: v for name, v in catalogue.data_vars.variables.items() if v.ndim and is_lazy(v.data)}
+    return catalogue.assign(
+        {name: v.copy(data=_rechunked(v.data, leader.chunks[0])) for name, v in lazy.items()}
+    )

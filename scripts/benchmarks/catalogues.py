@@ -120,7 +120,7 @@ def _agreement(model: gg.Model) -> Iterator[Row]:
     cone = [gg.NumberCounts(um, bins=np.geomspace(0.3, 30, 21)) for um in (345, 462, 652, 870)]
     for observables, geometry in (
         ([*box, gg.JointLuminosityFunction(r, radio)], {"volume": 3.0e7, "min_log_mhalo": 9.5}),
-        (cone, {"area": 6.5, "z": (0.2, 6), "min_log_mhalo": 10.6}),
+        (cone, {"area": 7.7, "z": (0.2, 6), "min_log_mhalo": 10.6}),
     ):
         galaxies = gg.populate(model, gg.draw_halos(model, seed=1, **geometry), seed=1).compute()
         for observable in observables:

@@ -33,6 +33,11 @@ def test_worker_processes_give_the_same_bits(model, halos, tmp_path):
     assert counts["outside_calibration"] == eager.rows_outside_calibration > 0
 
 
+def test_long_chunks_are_cut_evenly(model):
+    lazy = gg.populate(model, {"log_mhalo": da.full(10**8, 12.0, chunks=10**6), "z": 1.0})
+    assert set(lazy.chunks["row"][:-1]) == {2**18}
+
+
 def test_a_galaxy_depends_on_neither_other_rows_nor_other_columns(model, halos):
     whole = gg.populate(model, halos, seed=5)
     head = {name: values[:1000].copy() for name, values in halos.items()}

@@ -13,7 +13,7 @@ def mock(
     output: shared.Destination,
     halos: Annotated[
         Path | None,
-        Argument(metavar="[HALOS]", help="CSV, ECSV, FITS, HDF5, Parquet, zarr or a Rockstar list."),
+        Argument(metavar="HALOS", help="CSV, ECSV, FITS, HDF5, Parquet, zarr or a Rockstar list."),
     ] = None,
     model: shared.ModelName = "fiducial",
     settings: Settings = None,
