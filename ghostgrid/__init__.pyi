@@ -72,3 +72,14 @@ from .physics.options import TinkerWetzel10Subhalos as TinkerWetzel10Subhalos
 from .physics.parameters import parameter as parameter
 from .physics.power import TabulatedPower as TabulatedPower
 from .physics.relations import Relation as Relation
+from .data.reading import read_data as read_data
+from .inference.chains import Chains as Chains
+from .inference.chains import NotConverged as NotConverged
+from .inference.checks import check as check
+from .inference.fiducial import fiducial_samples as fiducial_samples
+from .inference.fitting import fit as fit
+from .inference.likelihood import Likelihood as Likelihood
+from .inference.optimise import maximise as maximise
+from .inference.posterior import Posterior as Posterior
+from .inference.priors import Gaussian as Gaussian
+from .inference.priors import LogGaussian as LogGaussian

@@ -8,6 +8,10 @@ class GhostgridError(ValueError):
     """Something the user can put right. The message names the cause and the remedy."""
 
 
+class UndefinedError(GhostgridError):
+    """A built-in relation has no meaning at these parameters, so no galaxy population has them."""
+
+
 def unknown_name(kind: str, name: object, valid: Collection[str]) -> GhostgridError:
     """The error for a name that is not among `valid`, with the nearest one that is."""
     by_lower_case = {option.lower(): option for option in valid}

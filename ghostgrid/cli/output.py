@@ -67,7 +67,7 @@ def sibling(path: Path, tag: str) -> Path:
 
 
 class ReportFolder:
-    """Where `run` writes its report and plots. It replaces only files that it wrote and nobody changed."""
+    """Where `run` and `fit` write their reports. It replaces only files that it wrote and nobody changed."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -78,7 +78,7 @@ class ReportFolder:
         for name in names:
             if os.path.lexists(self.path / name) and self._hash_of(name) not in hashes.get(name, ()):
                 raise GhostgridError(
-                    f"{self.path / name} was not written by `ghostgrid run`, or has been edited since. "
+                    f"{self.path / name} was not written by ghostgrid, or has been edited since. "
                     "Move it, or choose another --output."
                 )
 

@@ -43,13 +43,7 @@ class Conventions:
             shift = -2.5 * dex if observable.variable.units == "mag" else dex
             place = "at" if observable.bins is None else "bins"
             observable = observable.replace(**{place: getattr(observable, place) + shift})
-        return dataclasses.replace(
-            quoted,
-            observable=observable,
-            values=quoted.values * scale,
-            error_low=quoted.error_low * scale,
-            error_high=quoted.error_high * scale,
-        )
+        return dataclasses.replace(quoted.scaled(scale), observable=observable)
 
 
 def from_dex(log_values: Floats, dex_low: Floats, dex_high: Floats) -> tuple[Floats, Floats, Floats]:

@@ -24,7 +24,9 @@ class Measurement:
     >>> data = load_data("gama-r")
     >>> data.chi_squared(model.predict(data.observable))
 
-    A published fit, rather than binned data, has errors of zero.
+    A published fit, rather than binned data, has errors of zero. Where `upper_limits` is true nothing was
+    detected: the value is the limit, and `error_high` the noise. `exposure` is the number of objects that
+    a value of 1 stands for, if the data are counts.
     """
 
     name: str
@@ -33,11 +35,15 @@ class Measurement:
     error_low: Floats
     error_high: Floats
     citation: str = ""
+    _: dataclasses.KW_ONLY
+    covariance: Any = None
+    upper_limits: Any = None
+    exposure: Any = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.observable, Observable) or len(self.observable.axes) != 1:
             raise GhostgridError(f"A measurement needs an observable with one axis, not {self.observable!r}.")
-        for field in _ARRAYS:
+        for field in _ARRAYS if self.exposure is None else (*_ARRAYS, "exposure"):
             array = as_floats(field, getattr(self, field)).copy()
             if array.shape != (self.observable.size,):
                 raise GhostgridError(
@@ -48,6 +54,13 @@ class Measurement:
             object.__setattr__(self, field, array)
         if not self.values.all():
             raise GhostgridError(f"{self.name} has values of zero; leave its empty bins out.")
+        limits = np.zeros(len(self), bool) if self.upper_limits is None else np.array(self.upper_limits)
+        if limits.dtype != bool or limits.shape != self.values.shape:
+            raise GhostgridError(f"upper_limits must be True or False for each of the {len(self)} values.")
+        limits.flags.writeable = False
+        object.__setattr__(self, "upper_limits", limits)
+        if self.covariance is not None:
+            object.__setattr__(self, "covariance", _as_covariance(self.name, self.covariance, len(self)))
 
     @property
     def has_errors(self) -> bool:
@@ -68,12 +81,16 @@ class Measurement:
     def residuals(self, prediction: Any, floor_dex: float = 0.0) -> Floats:
         """(prediction - data) / the error on that side, for predictions of shape (..., bins)."""
         low, high = self.errors(floor_dex)
-        difference = self._checked(prediction) - self.values
+        difference = self._checked(prediction) - np.where(self.upper_limits, 0.0, self.values)
         return difference / np.where(difference > 0, high, low)
 
     def chi_squared(self, prediction: Any, floor_dex: float = 0.0) -> Any:
-        """The sum of squared `residuals` over bins: a split normal, with the bins taken as independent."""
-        return np.square(self.residuals(prediction, floor_dex)).sum(axis=-1)
+        """The sum of squared `residuals` over bins: a split normal. With a covariance, its quadratic form."""
+        if self.covariance is None:
+            return np.square(self.residuals(prediction, floor_dex)).sum(axis=-1)
+        floor = self.values * np.sinh(np.log(10) * as_number("floor_dex", floor_dex, 0.0, 3.0))
+        whiten = np.linalg.inv(np.linalg.cholesky(self.covariance + np.diag(floor**2)))
+        return np.square((self._checked(prediction) - self.values) @ whiten.T).sum(axis=-1)
 
     def offsets(self, prediction: Any) -> Floats:
         """log10(prediction / data) in each bin; minus infinity where nothing is predicted."""
@@ -95,8 +112,21 @@ class Measurement:
             observable = self.observable.replace(bins=axis.edges[rows])
         else:
             observable = moved(self.observable, axis.values[rows])
-        arrays = {field: getattr(self, field)[rows] for field in _ARRAYS}
+        arrays = {field: getattr(self, field)[rows] for field in (*_ARRAYS, "upper_limits")}
+        if self.exposure is not None:
+            arrays["exposure"] = self.exposure[rows]
+        if self.covariance is not None:
+            arrays["covariance"] = self.covariance[np.ix_(rows, rows)]
         return dataclasses.replace(self, observable=observable, **arrays)
+
+    def scaled(self, factor: float | Floats) -> Measurement:
+        """With every value, or each, multiplied by a factor."""
+        arrays = {field: getattr(self, field) * factor for field in _ARRAYS}
+        if self.exposure is not None:
+            arrays["exposure"] = self.exposure / factor
+        if self.covariance is not None:
+            arrays["covariance"] = self.covariance * np.outer(factor, factor)
+        return dataclasses.replace(self, **arrays)
 
     def to_xarray(self) -> xr.Dataset:
         """`value`, `error_low` and `error_high`, on the coordinates that `predict` gives the observable."""
@@ -123,6 +153,23 @@ class Measurement:
 
     def __repr__(self) -> str:
         return f"<Measurement {self.name}: {self.observable.long_name}, {len(self)} values; {self.citation}>"
+
+
+def _as_covariance(name: str, given: Any, size: int) -> Floats:
+    matrix = as_floats("covariance", given)
+    if matrix.shape != (size, size):
+        raise GhostgridError(f"The covariance of {name} has the shape {matrix.shape}, not {(size, size)}.")
+    check_range("covariance", matrix)
+    spread = np.sqrt(matrix.diagonal().clip(1e-300))
+    correlation = matrix / spread / spread[:, None]
+    if np.abs(correlation - correlation.T).max() > 1e-3 or np.linalg.eigvalsh(correlation)[0] < 1e-12:
+        raise GhostgridError(
+            f"The covariance of {name} is not symmetric and positive definite. Give the whole matrix, "
+            "with enough digits."
+        )
+    matrix = (matrix + matrix.T) / 2
+    matrix.flags.writeable = False
+    return matrix
 
 
 def moved(observable: Observable, points: Floats) -> Observable:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ghostgrid.arguments import Floats, Ints
-from ghostgrid.errors import GhostgridError
+from ghostgrid.errors import GhostgridError, UndefinedError
 from ghostgrid.physics.chain import Chain, parents, split_name
 from ghostgrid.physics.distributions import Array, Bernoulli, ByPopulation, Distribution, Mixture, Uniform
 from ghostgrid.physics.parameters import with_values
@@ -95,7 +95,9 @@ class Cases:
                 f"in the {slot} slot, not a {type(result).__name__}."
             )
         if self.careful and (fault := _fault(result)):
-            raise GhostgridError(
+            # A fit passes over points where a built-in relation is undefined; a user's own may be at fault.
+            built_in = type(relation).__module__.startswith("ghostgrid.")
+            raise (UndefinedError if built_in else GhostgridError)(
                 f"The {slot} relation, {type(relation).__name__}, gives {fault} for {self.describe(0)}. "
                 "Keep its parameters where it is defined."
             )

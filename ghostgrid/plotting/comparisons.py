@@ -29,11 +29,7 @@ def _draw_values(ax: Axes, comparison: Comparison, label: str) -> None:
     data, observable = comparison.data, comparison.data.observable
     x, paper = observable.axes[0].values, style.literal(data.citation.partition(",")[0] or data.name)
     ax.plot(x, comparison.prediction, color=style.BLUE, lw=2, label=style.literal(label))
-    if data.has_errors:
-        errors = (data.error_low, data.error_high)
-        ax.errorbar(x, data.values, errors, fmt="o", color=style.INK, ms=3.5, lw=1, label=paper)
-    else:
-        ax.plot(x, data.values, "--", color=style.INK, lw=1.3, label=f"fit by {paper}")
+    style.draw_measurement(ax, data, style.INK, paper)
     z = observable.coordinates.get("redshift")
     style.title(ax, observable.long_name + (f", z = {z:g}" if z is not None and not z.ndim else ""))
     # The data set the range: a model far off in one bin should not flatten all the rest.

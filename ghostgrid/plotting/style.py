@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.gridspec import SubplotSpec
 
 from ghostgrid.arguments import Floats
+from ghostgrid.data import Measurement
 from ghostgrid.errors import GhostgridError
 from ghostgrid.observables import Axis, Observable
 
@@ -52,6 +53,18 @@ def axis_text(axis: Axis) -> str:
 
 def title(ax: Axes, text: str) -> None:
     ax.set_title(literal(textwrap.fill(text.replace(" um ", " µm "), 40)), fontsize=10)
+
+
+def draw_measurement(ax: Axes, data: Measurement, colour: str, label: str | None = None) -> None:
+    """Points with error bars and triangles for upper limits, or a dashed line for a published fit."""
+    x, limits = data.observable.axes[0].values, data.upper_limits
+    if not data.has_errors:
+        ax.plot(x, data.values, "--", color=colour, lw=1.3, label=label and f"fit by {label}")
+        return
+    errors = (data.error_low[~limits], data.error_high[~limits])
+    ax.errorbar(x[~limits], data.values[~limits], errors, fmt="o", color=colour, ms=3.5, lw=1, label=label)
+    if limits.any():
+        ax.plot(x[limits], data.values[limits], "v", color=colour, mfc="none", ms=5)
 
 
 def draw_x_axis(ax: Axes, observable: Observable) -> None:

@@ -1,0 +1,1 @@
+"""Likelihoods, samplers and predictive checks, on any source."""

@@ -1,0 +1,197 @@
+"""Posterior predictive checks and Bayesian p-values (Lu et al. 2012)."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ghostgrid.arguments import Floats, as_count, as_flag
+from ghostgrid.data import DATASETS, Measurement, load_data
+from ghostgrid.data.conventions import DEFAULT_H
+from ghostgrid.emulation.emulator import MAX_SEED
+from ghostgrid.errors import GhostgridError
+from ghostgrid.forecasting.schechter import Function, schechter_parameters
+from ghostgrid.inference.chains import Chains
+from ghostgrid.inference.likelihood import Likelihood
+from ghostgrid.inference.posterior import Data, Posterior, digest_of
+from ghostgrid.sources.model import Model
+from ghostgrid.sources.source import Source
+
+MAX_VALUES = 2**26  # draws times bins
+
+_FEWEST_DRAWS = 50
+_FEWEST_SCHECHTER_BINS = 5
+_WITHOUT_KNEE = 0.1  # the share of replicas whose Schechter fit may fail
+_UNEXPLAINED = 0.01  # the share of the variance that the dropped principal components may hold
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Statistic:
+    """A measure of discrepancy, for the data and for each replica."""
+
+    observed: float
+    replicated: Floats
+
+    @property
+    def p_value(self) -> float:
+        """The share of replicas that are at least as discrepant as the data."""
+        return float(np.mean(self.replicated >= self.observed))
+
+    @property
+    def p_text(self) -> str:
+        return f"{self.p_value:.3g}" if self.p_value else f"< {1 / len(self.replicated):.2g}"
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Check:
+    """What a posterior predicts for one measurement, and whether the measurement is among the likely."""
+
+    likelihood: Likelihood
+    fitted: bool
+    predictions: Floats  # (draws, bins)
+    replicas: Floats  # the same, as they might have been measured
+    statistics: Mapping[str, Statistic]  # "chi_squared", "pca" and, where it applies, "schechter"
+    components: int  # kept by the "pca" statistic
+    schechter: Floats | None  # (1 + draws, 3): the data's parameters, then each replica's
+    undefined: int  # draws left out because the model is undefined for them here
+
+    @property
+    def data(self) -> Measurement:
+        return self.likelihood.data
+
+    @property
+    def p_values(self) -> dict[str, float]:
+        return {name: statistic.p_value for name, statistic in self.statistics.items()}
+
+    @property
+    def median_offset(self) -> float:
+        """The median over detections of |log10(median prediction / data)|."""
+        offsets = self.data.offsets(np.median(self.predictions, axis=0))[~self.data.upper_limits]
+        return float(np.median(np.abs(offsets))) if len(offsets) else 0.0
+
+    def __repr__(self) -> str:
+        return (
+            f"<Check of {self.data.name}: {', '.join(f'{k} p = {p:.3g}' for k, p in self.p_values.items())}>"
+        )
+
+
+def check(
+    chains: Chains,
+    data: Data,
+    model: Source | None = None,
+    *,
+    n: int = 1000,
+    noise: bool = True,
+    seed: int = 0,
+) -> Check:
+    """Compare a measurement, fitted or not, with what n samples of a posterior predict for it.
+
+    Args:
+        data: Unless it is a `Likelihood`, data that were fitted keep the error model of the fit.
+        model: Needed only if the fit's model cannot be rebuilt, since it has a relation of your own.
+        noise: Add the measurement's errors to the predictions. The paper does not, and then even a true
+            model is rejected by noisy data.
+    """
+    if not isinstance(chains, Chains):
+        raise GhostgridError(f"check takes the result of fit or Chains.load(path), not {chains!r}.")
+    if isinstance(data, list | tuple):
+        raise GhostgridError("check takes one data set at a time.")
+    random = np.random.default_rng(as_count("seed", seed, 0, MAX_SEED))
+    source = model_of(chains) if model is None else model
+    if not isinstance(source, Source):
+        raise GhostgridError(f"model must be a Model, a Table or an Emulator, not {model!r}.")
+    if isinstance(data, str):
+        data = load_data(data, hubble_constant_of(chains, source))
+    digest = digest_of(data.data if isinstance(data, Likelihood) else data) if isinstance(data, Data) else ""
+    stored: dict[str, Any] = next((entry for entry in chains.setup["data"] if entry["sha256"] == digest), {})
+    options = {name: value for name, value in stored.items() if name not in ("name", "sha256")}
+    term = data if isinstance(data, Likelihood) else Likelihood(data, **options)
+    n = as_count("n", n, _FEWEST_DRAWS, MAX_VALUES // len(term.data))
+    predictions = _predictions(chains, term, source, chains.draw_rows(n, random))
+    # One set of replicas gives the means and variances, and another is judged by them, as the data are.
+    reference, replicas = (
+        term.replicate(predictions, random) if as_flag("noise", noise) else predictions for _ in range(2)
+    )
+    judged = np.vstack([term.observed, replicas])
+    chi_squared, pca, components = discrepancies(term.compared(reference), term.compared(judged))
+    statistics = {"chi_squared": chi_squared, "pca": pca}
+    schechter = None
+    if fits := _schechter_fits(term, reference, judged):
+        statistics["schechter"], schechter = discrepancies(*fits, unexplained=0.0)[1], fits[1]
+    return Check(
+        term, bool(stored), predictions, replicas, statistics, components, schechter, n - len(predictions)
+    )
+
+
+def discrepancies(
+    reference: Floats, judged: Floats, unexplained: float = _UNEXPLAINED
+) -> tuple[Statistic, Statistic, int]:
+    """The chi-squared and PCA statistics of `judged`, whose first row is the data; and the PCA's size."""
+    mean = reference.mean(axis=0)
+    spread = np.maximum(
+        reference.std(axis=0), 1e-12 * np.abs(np.vstack([mean, judged[0]])).max(axis=0) + 1e-150
+    )
+    standard = (judged - mean) / spread
+    _, singular, axes = np.linalg.svd((reference - mean) / spread, full_matrices=False)
+    variances = np.maximum(singular**2 / len(reference), 1e-24)
+    kept = 1 + int(np.searchsorted(variances.cumsum()[:-1], (1 - unexplained) * variances.sum()))
+    by_bin = np.square(standard).sum(axis=1)
+    by_component = np.square(standard @ axes[:kept].T) @ (1 / variances[:kept])
+    return Statistic(float(by_bin[0]), by_bin[1:]), Statistic(float(by_component[0]), by_component[1:]), kept
+
+
+def _schechter_fits(term: Likelihood, reference: Floats, judged: Floats) -> tuple[Floats, Floats] | None:
+    """Of both, with the data's weights. None unless the data and nearly all replicas have a knee."""
+    function: Any = term.observable
+    if not isinstance(function, Function) or function.cumulative or function.size < _FEWEST_SCHECHTER_BINS:
+        return None
+    values = np.where(term.data.upper_limits, 0.0, np.vstack([reference, judged]))
+    fits = schechter_parameters(function, values, np.maximum(values * term.fractional_error, 1e-300))
+    first, second = np.split(fits, [len(reference)])
+    if np.isnan(second[0]).any() or np.isnan(fits).any(axis=1).mean() > _WITHOUT_KNEE:
+        return None
+    return first[~np.isnan(first).any(axis=1)], second[~np.isnan(second).any(axis=1)]
+
+
+def model_of(chains: Chains) -> Model:
+    if "components" not in chains.setup["model"]:
+        raise GhostgridError(
+            "These chains were fitted with a source that cannot be rebuilt: pass it as model=."
+        )
+    return Model.from_description(chains.setup["model"])
+
+
+def hubble_constant_of(chains: Chains, source: Source) -> float:
+    return {**source.params, **chains.setup["fixed"]}.get("cosmology_h", DEFAULT_H)
+
+
+def fitted_data(chains: Chains) -> dict[str, Measurement]:
+    """The published data sets that were fitted whole, which their names alone bring back."""
+    h = hubble_constant_of(chains, model_of(chains))
+    entries = [entry for entry in chains.setup["data"] if entry["name"] in DATASETS]
+    loaded = [(load_data(entry["name"], h), entry["sha256"]) for entry in entries]
+    return {data.name: data for data, digest in loaded if digest_of(data) == digest}
+
+
+def _predictions(chains: Chains, term: Likelihood, source: Source, theta: Floats) -> Floats:
+    """As the survey would find them, without the draws for which the model is undefined."""
+    incomplete = term.incomplete_beyond is not None
+    if incomplete and term.incompleteness not in chains.names:
+        raise GhostgridError(
+            f"The fit did not sample {term.incompleteness}, so {term.data.name} cannot be checked with "
+            "incomplete_beyond. Drop that, and leave out the faint bins."
+        )
+    names = [*chains.draw(1), *([term.incompleteness] if incomplete else [])]
+    theta = theta[:, [chains.names.index(name) for name in names]]
+    priors = {name: chains.setup["priors"][name] for name in names}
+    values = Posterior(source, term, priors, chains.setup["fixed"]).predict(theta)
+    if incomplete:
+        values *= term.completeness(theta[:, -1])
+    values = values[~np.isnan(values[:, 0])]
+    if len(values) < _FEWEST_DRAWS:
+        raise GhostgridError(
+            f"For {term.data.name} the model is undefined at {len(theta) - len(values):,} of {len(theta):,} "
+            "samples. predict() with chains.draw(n) names the relation."
+        )
+    return values

@@ -1,0 +1,62 @@
+"""A source's values in the bins of several measurements."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ghostgrid.arguments import Floats
+from ghostgrid.data.conventions import bin_nodes
+from ghostgrid.data.measurement import moved
+from ghostgrid.emulation.emulator import Emulator
+from ghostgrid.errors import GhostgridError
+from ghostgrid.inference.likelihood import Likelihood
+from ghostgrid.observables import Observable
+from ghostgrid.sources.source import Source
+
+_NODES_IN_A_BIN = 6
+
+
+class Predictor:
+    """Maps (n, d) values of `vary` to (n, bins). A table of points is averaged over each bin."""
+
+    def __init__(
+        self, source: Source, terms: Sequence[Likelihood], vary: Sequence[str], fixed: Mapping[str, float]
+    ) -> None:
+        asked, weights = zip(*(_request(source, term.observable) for term in terms), strict=True)
+        if isinstance(source, Emulator):
+            for term in terms:
+                _require_bins(source, term)
+        self._evaluate = source.evaluator(list(asked), vary, **fixed)
+        self._weights = np.concatenate([rows.ravel() for rows in weights])
+        counts = np.concatenate([np.full(len(rows), rows.shape[1]) for rows in weights])
+        self._starts = None if (counts == 1).all() else counts.cumsum() - counts
+
+    def __call__(self, theta: Floats) -> Floats:
+        values = self._evaluate(theta)
+        return (
+            values if self._starts is None else np.add.reduceat(values * self._weights, self._starts, axis=1)
+        )
+
+
+def _request(source: Source, wanted: Observable) -> tuple[Observable, Floats]:
+    """What to ask for, and the (bins, nodes) weights that turn the answer into `wanted`."""
+    held, edges = source.observables.values(), wanted.axes[0].edges
+    if (
+        not held
+        or edges is None
+        or isinstance(source, Emulator)
+        or wanted.identity in {o.identity for o in held}
+    ):
+        return wanted, np.ones((wanted.size, 1))
+    nodes, weights = bin_nodes(edges, _NODES_IN_A_BIN)
+    return moved(wanted, nodes.ravel()), np.tile(weights, (len(edges), 1))
+
+
+def _require_bins(emulator: Emulator, term: Likelihood) -> None:
+    try:
+        emulator.covariance(term.observable)
+    except GhostgridError as error:
+        raise GhostgridError(
+            f"This emulator does not hold the bins of {term.data.name}. Train one on the data's own "
+            f".observable, or fit with a Model, which trains its own. {error}"
+        ) from None
