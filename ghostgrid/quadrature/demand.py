@@ -15,7 +15,7 @@ from ghostgrid.quadrature.lattice import FREQUENCY, Effort
 from ghostgrid.quadrature.rows import fit_spacing
 
 _SHARPNESS = 5.0  # per unit: features of the weights that the pilot is too coarse to show
-_DOUBTFUL_STEP = 0.12  # the coarse pilot underrates inner needs that are finer than this
+_DOUBTFUL_STEP = 0.1  # the coarse pilot underrates inner needs that are finer than this
 
 
 class Demand:

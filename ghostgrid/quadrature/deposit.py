@@ -213,6 +213,7 @@ def _reach(
 ) -> tuple[Floats, Floats]:
     _, components, cases, nodes = first.shape
     shares = np.exp(-0.5 * deviates**2)
+    shares[1:-1] *= deviates[2:] - deviates[:-2]
     shares /= shares.sum()
     targets, size = matrix.shape
     reach, density, gain = np.empty((cases, size + 1)), np.empty(size + 1), np.empty(size)

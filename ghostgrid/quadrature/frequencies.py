@@ -14,6 +14,7 @@ from ghostgrid.arguments import Floats
 from ghostgrid.quadrature.jit import inline, intrinsic, kernel
 from ghostgrid.quadrature.rows import FAR
 
+_SEEN = 0.3  # a resolution at which no feature falls between two nodes
 _INNER_MARGIN = 2.5  # the alias can miss an inner error, so inner nodes resolve this much deeper
 
 
@@ -177,14 +178,17 @@ def of_boxes(
                             _squared_move(x, at, k, j + 1, 1, 0, 3 * trust),
                         )
                     for j in range(cells):
-                        # An edge carries the weight within a kernel of it, while it passes a target.
-                        span = (_most(at, k, j) - _least(at, k, j) + 1) * math.sqrt(1 + 0.05 * across[j])
-                        gain = (_most(right, k, j) - _least(left, k, j)) / (
-                            span * _max(1.0, 0.4 * spread[j] / width)
-                        )
+                        # The edge of a wide box carries only the weight within a kernel of it.
+                        span = (_most(at, k, j) - _least(at, k, j) + 1) * _max(1.0, 0.4 * spread[j] / width)
+                        gain = (_most(right, k, j) - _least(left, k, j)) / span
                         ln_share[j] = ln_weight[j] - nearest + _rough_log(gain)
                     for j in range(cells):
-                        resolution = _resolution(ln_share[j], depth, depth)
+                        # A fast edge divides that among the targets it passes. In case one has it all, it
+                        # keeps enough nodes for the alias to see it.
+                        each = ln_share[j] - 0.5 * _rough_log(1 + 0.3 * across[j])
+                        resolution = _max(
+                            _resolution(each, depth, depth), _SEEN if ln_share[j] > -depth else 0.0
+                        )
                         need[j] = _max(need[j], resolution * (across[j] + curvature[j]))
-                        resolution = _resolution(ln_share[j] + _INNER_MARGIN, depth + 1, depth)
+                        resolution = _resolution(each + _INNER_MARGIN, depth + 1, depth)
                         rate[j] = _max(rate[j], resolution * (along[j] / (u1 - u0) ** 2 + 1))

@@ -28,7 +28,8 @@ _OUTER_BOOST = (1.0, 1.2, 1.9, 3.5, 8.0, 20.0, 60.0, 180.0)
 _INNER_BOOST = (1.0, 1.15, 1.5, 2.0, 2.7, 3.5, 4.0, 4.0)
 LEVELS = len(_OUTER_BOOST)
 
-_COARSE_DEVIATES = np.array([-7.6, -4.6, -2.3, 0.0, 2.3, 4.6, 7.6])
+# Light changes fastest at high deviates.
+_COARSE_DEVIATES = np.array([-7.6, -3.8, 0.0, 2.2, 4.0, 5.6, 7.6])
 _FINE_DEVIATES = np.linspace(-8.0, 8.0, 21)
 
 

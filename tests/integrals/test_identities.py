@@ -201,3 +201,12 @@ def test_the_flux_pdf_has_the_scatter_of_dust_mass_and_flux():
 def test_what_a_model_cannot_answer_is_refused(model, observable, message):
     with pytest.raises(gg.GhostgridError, match=message):
         model.predict(observable)
+
+
+def test_no_miss_in_the_corners_where_dust_sweeps_galaxies_past_a_point():
+    model, theta = gg.Model.from_preset("bull2017"), draw_from_prior(60, 4)
+    for name, value in {"sfr_alpha": 0.5, "sfr_beta": 1.4, "sfr_sigma": 0.9, "dust_disk": 0.1}.items():
+        theta[:, list(PRIOR).index(name)] = value
+    joint = gg.JointLuminosityFunction(LF("r", at=np.arange(-25, -12.9)), LF("radio", at=[20]))
+    usual, tight = (m.evaluator(joint, vary=PRIOR)(theta) for m in (model, model.with_tolerance(1e-5)))
+    assert (np.abs(usual - tight) / np.maximum(tight, 1e-9)).max() < 1e-3

@@ -26,14 +26,8 @@ class Inverted(Method):
         components = pilot.components(self.request.populations)
         values = check_invertible(tracer, pilot, components)
         # A node counts if it or its neighbour's values reach the targets.
-        lowest, highest = values.min(axis=0), values.max(axis=0)
-        lowest[:, :-1] = np.minimum(lowest[:, :-1], lowest[:, 1:])
-        highest[:, :-1] = np.maximum(highest[:, :-1], highest[:, 1:])
-        lowest[:, 1:], highest[:, 1:] = (
-            np.minimum(lowest[:, :-1], lowest[:, 1:]),
-            np.maximum(highest[:, :-1], highest[:, 1:]),
-        )
-        near = (lowest <= targets.high.max()) & (highest >= targets.low.min())
+        nearby = np.concatenate([np.roll(values, shift, axis=-1) for shift in (-1, 0, 1)])
+        near = (nearby.min(axis=0) <= targets.high.max()) & (nearby.max(axis=0) >= targets.low.min())
         below, median, above = values[len(values) // 2 - 1 : len(values) // 2 + 2]
         sigma = 0.5 * np.abs(above - below)
         jump = np.abs(np.diff(median)) / np.maximum(sigma[:, 1:], 1e-3)
