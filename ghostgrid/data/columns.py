@@ -92,7 +92,9 @@ def _read_with_astropy(file: Path, kind: str) -> Columns:
     columns = {c.name: c for c in table.itercols() if c.ndim == 1 and c.dtype.kind in "fiub"}
     if not columns or not len(table):
         raise GhostgridError(f"{file} has no rows of numbers.")
-    values = np.column_stack([np.ma.filled(np.ma.asarray(c, float), np.nan) for c in columns.values()])
+    values: Floats = np.column_stack(
+        [np.ma.filled(np.ma.asarray(c, float), np.nan) for c in columns.values()]
+    )
     return Columns(str(file), tuple(columns), values, tuple(f"row {i + 1}" for i in range(len(table))))
 
 
