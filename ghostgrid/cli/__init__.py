@@ -6,10 +6,13 @@ import typer
 
 from ghostgrid import __version__
 from ghostgrid.cli.commands import (
+    check,
     compare,
     count,
     data,
     explore,
+    fit,
+    forecast,
     info,
     init,
     mock,
@@ -42,6 +45,9 @@ for command in (
     predict.predict,
     compare.compare,
     explore.explore,
+    fit.fit,
+    check.check,
+    forecast.forecast,
     mock.mock,
     paint.paint,
     count.count,
@@ -79,7 +85,7 @@ def main(arguments: list[str] | None = None) -> None:
     except SystemExit as stop:
         if stop.code == _INTERRUPTED:
             print(
-                "\nInterrupted. A table keeps its finished chunks, and resumes when run again.",
+                "\nInterrupted. A table or a fit keeps its finished work, and resumes when run again.",
                 file=sys.stderr,
             )
         raise

@@ -58,10 +58,10 @@ def write_csv(listings: Sequence[Listing], file: TextIO) -> None:
 
 def _rows(listing: Listing, table: Mapping[str, Floats], names: Sequence[str]) -> Iterator[tuple]:
     columns = [table[name].tolist() if name in table else itertools.repeat("") for name in names]
-    key, units = (itertools.repeat(_inert(text)) for text in (listing.key, listing.observable.units))
+    key, units = (itertools.repeat(inert(text)) for text in (listing.key, listing.observable.units))
     return zip(key, *columns, units, strict=False)
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     """Text that a spreadsheet will not run as a formula."""
     return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text

@@ -10,7 +10,7 @@ from typing import Any
 import ghostgrid as gg
 from ghostgrid import observables
 from ghostgrid.arguments import as_choice, as_count, as_number
-from ghostgrid.cli import ranges
+from ghostgrid.cli import forecast_recipe, ranges
 from ghostgrid.data import DATASETS
 from ghostgrid.emulation.emulator import MAX_SEED, METHODS
 from ghostgrid.errors import GhostgridError
@@ -18,7 +18,7 @@ from ghostgrid.physics.relations.submm import PUBLISHED
 from ghostgrid.sources.model import Model
 from ghostgrid.tabulation.designs import Design, Grid, Sobol
 
-_SECTIONS = {
+SECTIONS = {
     "model": ("preset", "tolerance", "halos", "power", "submm", "optical", "parameters"),
     "observables": None,
     "design": ("kind", "n", "seed", "parameters"),
@@ -26,6 +26,7 @@ _SECTIONS = {
     "cluster": None,  # `connect` knows its keys
     "emulator": ("method", "tolerance", "seed"),
     "report": ("data",),
+    "forecast": forecast_recipe.KEYS,
 }
 
 
@@ -49,31 +50,33 @@ class Recipe:
 def read_recipe(path: str | Path) -> Recipe:
     """Relative paths in a recipe start from its own folder."""
     path = Path(path)
-    sections = _read_sections(path)
-    with _within(path, "model"):
+    sections = read_sections(path)
+    with within(path, "model"):
         preset = sections["model"].get("preset", "fiducial")
-        model = _model(preset, sections["model"], path.parent)
-    wanted = {}
+        model = build_model(preset, sections["model"], path.parent)
+    wanted = dict(read_forecast(path).campaign.observables) if sections["forecast"] else {}
     for key in sections["observables"]:
-        with _within(path, f"observables.{key}"):
+        with within(path, f"observables.{key}"):
             if not key.isidentifier():
                 raise GhostgridError("Name an observable with letters, digits and _, starting with a letter.")
-            wanted[key] = observables.from_dict(_expanded(_table(sections["observables"], key)))
+            if key in wanted:
+                raise GhostgridError("[forecast] makes an observable of this name. Choose another.")
+            wanted[key] = observables.from_dict(_expanded(subtable(sections["observables"], key)))
     if not wanted:
         raise GhostgridError(f"{path} has no [observables.NAME] table. `ghostgrid init` writes an example.")
-    with _within(path, "design"):
+    with within(path, "design"):
         design = _design(sections["design"], model)
-    with _within(path, "table"):
+    with within(path, "table"):
         table = sections["table"]
-        location = _location(table.get("path", f"{path.stem}.zarr"), "path", path.parent)
+        place = location(table.get("path", f"{path.stem}.zarr"), "path", path.parent)
         chunk = as_count("chunk", table["chunk"], 1, 2**30) if "chunk" in table else None
-        storage = _table(table, "storage_options") or None
-    with _within(path, "emulator"):
+        storage = subtable(table, "storage_options") or None
+    with within(path, "emulator"):
         emulator = sections["emulator"]
         method = as_choice("method", emulator.get("method", "pca"), METHODS)
         tolerance = as_number("tolerance", emulator.get("tolerance", 0.01), 1e-9, 0.999)
         seed = as_count("seed", emulator.get("seed", 0), 0, MAX_SEED)
-    with _within(path, "report"):
+    with within(path, "report"):
         names = sections["report"].get("data", [])
         data = tuple(
             as_choice("data set", n, DATASETS) for n in (names if isinstance(names, list) else [names])
@@ -83,7 +86,7 @@ def read_recipe(path: str | Path) -> Recipe:
         model=model,
         observables=wanted,
         design=design,
-        table=location,
+        table=place,
         names_its_table="path" in table,
         chunk=chunk,
         storage_options=storage,
@@ -95,29 +98,37 @@ def read_recipe(path: str | Path) -> Recipe:
     )
 
 
+def read_forecast(path: str | Path) -> forecast_recipe.ForecastRecipe:
+    section = read_sections(Path(path))["forecast"]
+    with within(Path(path), "forecast"):
+        return forecast_recipe.read_section(section)
+
+
 def read_model(path: str | Path) -> Model:
-    section = _read_sections(Path(path))["model"]
-    with _within(Path(path), "model"):
-        return _model(section.get("preset", "fiducial"), section, Path(path).parent)
+    section = read_sections(Path(path))["model"]
+    with within(Path(path), "model"):
+        return build_model(section.get("preset", "fiducial"), section, Path(path).parent)
 
 
-def _read_sections(path: Path) -> dict[str, dict[str, Any]]:
+def read_sections(
+    path: Path, known: Mapping[str, Collection[str] | None] = SECTIONS, example: str = "ghostgrid init"
+) -> dict[str, dict[str, Any]]:
     try:
         content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise GhostgridError(
-            f"Cannot read the recipe {path}: {error.strerror}. `ghostgrid init` writes an example."
+            f"Cannot read the recipe {path}: {error.strerror}. `{example}` writes an example."
         ) from error
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise GhostgridError(f"{path} is not valid TOML in UTF-8: {error}.") from error
     for name in content:
-        with _within(path, name):
-            as_choice("section", name, _SECTIONS)
-            _table(content, name, _SECTIONS[name])
-    return {name: content.get(name, {}) for name in _SECTIONS}
+        with within(path, name):
+            as_choice("section", name, known)
+            subtable(content, name, known[name])
+    return {name: content.get(name, {}) for name in known}
 
 
-def _model(preset: str, section: Mapping[str, Any], folder: Path) -> Model:
+def build_model(preset: str, section: Mapping[str, Any], folder: Path) -> Model:
     model = Model.from_preset(preset)
     if "tolerance" in section:
         model = model.with_tolerance(section["tolerance"])
@@ -125,11 +136,11 @@ def _model(preset: str, section: Mapping[str, Any], folder: Path) -> Model:
         raise GhostgridError("Give either halos (a mass function) or power (a spectrum), not both.")
     for slot in section.keys() & {"submm", "optical"}:
         model = model.replace(**{slot: _relation(slot, section[slot], folder)})
-    model = model.with_params(**_table(section, "parameters", model.parameters))
+    model = model.with_params(**subtable(section, "parameters", model.parameters))
     if "halos" in section:
-        return model.replace(halos=gg.TabulatedHalos.from_file(_location(section["halos"], "halos", folder)))
+        return model.replace(halos=gg.TabulatedHalos.from_file(location(section["halos"], "halos", folder)))
     if "power" in section:
-        power = gg.TabulatedPower.from_file(_location(section["power"], "power", folder))
+        power = gg.TabulatedPower.from_file(location(section["power"], "power", folder))
         return model.replace(halos=gg.Tinker08(power=power))
     return model
 
@@ -138,13 +149,13 @@ def _relation(slot: str, name: Any, folder: Path) -> gg.Relation:
     """A refit's file, or a published set of sub-mm coefficients."""
     if slot == "submm" and not str(name).lower().endswith(".json"):
         return PUBLISHED[as_choice("sub-mm relation (or a refit's .json file)", name, PUBLISHED)]
-    return gg.Refit.load(_location(name, slot, folder)).relation_for(slot)
+    return gg.Refit.load(location(name, slot, folder)).relation_for(slot)
 
 
 def _design(section: Mapping[str, Any], model: Model) -> Design:
     is_grid = as_choice("kind of design", section.get("kind", "sobol"), ("sobol", "grid")) == "grid"
     read, varied = ranges.grid_values if is_grid else ranges.sobol_range, {}
-    for name, form in _table(section, "parameters").items():
+    for name, form in subtable(section, "parameters").items():
         value = model.params[as_choice("parameter", name, model.parameters)]
         try:
             varied[name] = read(form, value)
@@ -165,12 +176,12 @@ def _expanded(options: Mapping[str, Any]) -> dict[str, Any]:
     """An observable's options with short forms written out; a joint function holds two observables."""
     expanded = dict(options)
     for name, value in options.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and name not in ("survey", "other"):
             expanded[name] = _expanded(value) if name in ("first", "second") else ranges.expand(value)
     return expanded
 
 
-def _table(parent: Mapping[str, Any], name: str, keys: Collection[str] | None = None) -> dict[str, Any]:
+def subtable(parent: Mapping[str, Any], name: str, keys: Collection[str] | None = None) -> dict[str, Any]:
     table = parent.get(name, {})
     if not isinstance(table, dict):
         raise GhostgridError(f"{name} must be a table of keys and values, not {table!r}.")
@@ -179,14 +190,14 @@ def _table(parent: Mapping[str, Any], name: str, keys: Collection[str] | None = 
     return table
 
 
-def _location(value: Any, name: str, folder: Path) -> str:
+def location(value: Any, name: str, folder: Path) -> str:
     if not isinstance(value, str) or not value:
         raise GhostgridError(f"{name} must be a path in quotes, not {value!r}.")
     return value if "://" in value else str(folder / Path(value).expanduser())
 
 
 @contextlib.contextmanager
-def _within(path: Path, section: str) -> Iterator[None]:
+def within(path: Path, section: str) -> Iterator[None]:
     try:
         yield
     except GhostgridError as error:

@@ -47,9 +47,8 @@ class Sample:
         ordered = sorted(self.surveys, key=lambda s: (str(s.band), s.frequency, s.limit))
         return RedshiftDistribution(*ordered, bins=self.edges)
 
-    @property
-    def clustering(self) -> Observable:
-        return Bias(*self.surveys, bins=self.edges)
+    def bias(self, keep: Any = Ellipsis) -> Bias:
+        return Bias(*self.surveys, bins=self.edges[keep])
 
 
 class Campaign:
@@ -85,10 +84,10 @@ class Campaign:
                 )
         wanted = [
             *(sample.distribution for sample in self.singles),
-            *(sample.clustering for sample in self.singles),
+            *(sample.bias() for sample in self.singles),
             *(sample.distribution for sample in self.pairs if len(sample.rows)),
         ]
-        self.observables: dict[str, Observable] = {observable.key: observable for observable in wanted}
+        self.observables: dict[str, Observable] = {each.key.lstrip("_"): each for each in wanted}
         if len(self.observables) < len(wanted):
             raise GhostgridError(
                 f"The surveys {self._names} need more distinct names. Use survey.replace(name=...)."

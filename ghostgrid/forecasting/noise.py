@@ -7,6 +7,7 @@ import numpy as np
 
 from ghostgrid.arguments import Floats
 from ghostgrid.data import Measurement
+from ghostgrid.errors import GhostgridError
 from ghostgrid.forecasting.background import cosmology_of, power_of
 from ghostgrid.forecasting.campaign import Campaign
 from ghostgrid.forecasting.surveys import forecast
@@ -15,9 +16,16 @@ from ghostgrid.sources.source import Source
 
 
 def measurement_covariance(data: Measurement, floor_dex: float) -> Floats:
-    """The mean of its errors below and above, with its own correlations if it has any."""
-    low, high = data.errors(floor_dex)
-    return np.diag(((low + high) / 2) ** 2)
+    """Its own covariance, or else the mean of its errors below and above."""
+    if data.upper_limits.any():
+        raise GhostgridError(
+            f"{data.name} has upper limits, which are not Gaussian. Use data.select(~data.upper_limits)."
+        )
+    if data.covariance is not None:
+        return data.covariance + _floor(data.values, floor_dex)
+    if getattr(data.observable, "cumulative", False) and len(data) > 1:
+        raise GhostgridError(f"{data.name} is cumulative, so its points are correlated. Use its differences.")
+    return np.diag(np.mean(data.errors(floor_dex), axis=0) ** 2)
 
 
 def campaign_covariance(
@@ -45,5 +53,10 @@ def campaign_covariance(
         blocks[i, j] += poisson / (np.diff(a.edges) * a.area * np.diff(b.edges).T * b.area)
         blocks[j, i] = blocks[i, j].T
     values = np.concatenate([row[sample.rows] for row, sample in zip(dndz, singles, strict=True)])
-    floor = np.diag((np.sinh(np.log(10) * floor_dex) * values) ** 2)
-    return np.block([[blocks[i, j] for j in range(len(singles))] for i in range(len(singles))]) + floor
+    places = range(len(singles))
+    return np.block([[blocks[i, j] for j in places] for i in places]) + _floor(values, floor_dex)
+
+
+def _floor(values: Floats, dex: float) -> Floats:
+    """The mean of the steps down and up, as for a measurement's own errors."""
+    return np.diag((np.sinh(np.log(10) * dex) * values) ** 2)

@@ -42,6 +42,8 @@ def fit_schechter(data: Measurement | Function, values: Any = None, errors: Any 
     function: Any = data
     if isinstance(data, Measurement):
         function, values = data.observable, as_floats("values", data.values if values is None else values)
+        if data.upper_limits.any():
+            raise GhostgridError(f"{data.name} has upper limits. Fit data.select(~data.upper_limits).")
         if errors is None and data.has_errors and values.shape[-1:] == data.values.shape:
             errors = np.abs(values) * (data.error_low + data.error_high) / (2 * data.values)
     fits = schechter_parameters(function, values, errors)

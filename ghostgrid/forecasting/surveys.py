@@ -73,14 +73,18 @@ class Forecaster:
     def __init__(self, campaign: Campaign, samples: Samples) -> None:
         self._campaign, self._samples = campaign, samples
         self._background = Background(samples.source, campaign, samples.columns, samples.fixed)
-        self._evaluate = samples.evaluator(campaign.observables)
+        counted = (sample for sample in (*campaign.singles, *campaign.pairs) if len(sample.rows))
+        self._distributions = samples.evaluator([sample.distribution for sample in counted])
+        self._biases = samples.evaluator([sample.bias() for sample in campaign.singles])
         self._rows = len(_OF_A_SURVEY) * len(campaign.singles), len(_OF_A_PAIR) * len(campaign.pairs)
         self.size = sum(self._rows) * len(campaign.bins)
 
     def __call__(self, rows: Any) -> Floats:
         singles, pairs = self._campaign.singles, self._campaign.pairs
-        values = self._evaluate(self._samples.theta(rows))
-        dndz, bias, common = self._spread(values, singles, singles, pairs)
+        theta = self._samples.theta(rows)
+        values = self._distributions(theta)
+        dndz, common = self._spread(values, singles, pairs)
+        (bias,) = self._spread(self._bias(theta, values[:, : self._biases.size]), singles)
         (matter,) = self._spread(self._background.fluctuations(rows), singles)
         out = np.empty((self.size, len(values)))  # sets come last, so that NumPy's inner loops are long
         each, both = self._parts(out)
@@ -131,6 +135,18 @@ class Forecaster:
             coords["pair"] = [sample.name for sample in campaign.pairs]
             coords["common_area"] = ("pair", [sample.area for sample in campaign.pairs], {"units": "deg2"})
         return xr.Dataset(variables, coords, {"comment": _WHY_NAN})
+
+    def _bias(self, theta: Floats, dndz: Floats) -> Floats:
+        """A model refuses the bias of an empty bin, so it is asked only for the others."""
+        filled, singles = dndz >= RedshiftDistribution.floor, self._campaign.singles
+        if self._samples.source.observables or filled.all():
+            return self._biases(theta)
+        bias, ends = np.zeros_like(dndz), np.cumsum([len(sample.rows) for sample in singles])
+        for pattern in np.unique(filled[filled.any(axis=1)], axis=0):
+            alike, parts = (filled == pattern).all(axis=1), np.split(pattern, ends[:-1])
+            wanted = [sample.bias(keep) for sample, keep in zip(singles, parts, strict=True) if keep.any()]
+            bias[np.ix_(alike, pattern)] = self._samples.evaluator(wanted)(theta[alike])
+        return bias
 
     def _parts(self, flat: Floats) -> list[dict[str, Floats]]:
         """Views of an array (size, ...) by name, each (surveys or pairs, bins, ...)."""

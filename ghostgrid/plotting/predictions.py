@@ -9,15 +9,22 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
 from ghostgrid.arguments import Floats
-from ghostgrid.observables import JointLuminosityFunction, Observable
+from ghostgrid.observables import (
+    ColourMagnitude,
+    CrossMatchFraction,
+    JointLuminosityFunction,
+    MassSFRPlane,
+    Observable,
+)
 from ghostgrid.plotting import style
 from ghostgrid.sources.source import Source
 
 _MAX_LINES = 7
+_MAPS = (JointLuminosityFunction, MassSFRPlane, ColourMagnitude)
 
 
 def plot_predictions(source: Source, observables: Any = None, /, **params: float) -> Figure:
-    """Curves, with a line for each of a few values of any other axes; a map for a joint function."""
+    """Curves, with a line for each of a few values of any other axes; a map for a density in two."""
     wanted = source.keyed(observables)
     figure, cells = style.panels(len(wanted))
     for cell, observable in zip(cells, wanted.values(), strict=True):
@@ -27,7 +34,7 @@ def plot_predictions(source: Source, observables: Any = None, /, **params: float
         if not observable.axes:
             ax.text(0.5, 0.5, f"{values:.5g} {style.unit_text(observable.units)}", ha="center", va="center")
             ax.set_axis_off()
-        elif isinstance(observable, JointLuminosityFunction) and values.ndim == 2 and min(values.shape) > 1:
+        elif isinstance(observable, _MAPS) and values.ndim == 2 and min(values.shape) > 1:
             _draw_map(figure, ax, observable, values)
         else:
             _draw_curves(ax, observable, values)
@@ -35,7 +42,10 @@ def plot_predictions(source: Source, observables: Any = None, /, **params: float
 
 
 def _draw_curves(ax: Axes, observable: Observable, values: Floats) -> None:
-    *others, last = observable.axes
+    axes = list(observable.axes)
+    if isinstance(observable, CrossMatchFraction):  # a line for each limit of the match
+        axes[-2:], values = axes[:-3:-1], values.swapaxes(-1, -2)
+    *others, last = axes
     curves, order = values.reshape(-1, len(last.values)), np.argsort(last.values)
     rows = np.unique(np.linspace(0, len(curves) - 1, _MAX_LINES).round().astype(int))
     colours: Any = colormaps["viridis"](np.linspace(0, 0.85, len(rows))) if others else [style.BLUE]
@@ -44,7 +54,7 @@ def _draw_curves(ax: Axes, observable: Observable, values: Floats) -> None:
         label = style.literal(", ".join(f"{axis.name} = {axis.values[index]:.4g}" for axis, index in place))
         marker = "o" if len(order) < 10 else ""
         ax.plot(last.values[order], curves[row, order], color=colour, marker=marker, ms=4, label=label)
-    style.draw_x_axis(ax, observable)
+    style.draw_x_axis(ax, observable.first if isinstance(observable, CrossMatchFraction) else observable)
     style.draw_y_axis(ax, observable, curves[rows])
     if others:
         ax.legend(fontsize=7, frameon=False)

@@ -19,6 +19,13 @@ from ghostgrid.observables import Axis, Observable
 BLUE, RED, GREEN, ORANGE, INK = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#222222"
 
 MAX_PANELS = 120
+_LINEAR_KINDS = ("conditional_pdf", "passive_fraction", "cross_match_fraction", "tully_fisher", "bias")
+_SPELLINGS = {
+    r"\bum\b": "µm",
+    r"\bhalpha\b": "H\N{GREEK SMALL LETTER ALPHA}",
+    r"\bir\b": "infrared",
+    r"\bfuv\b": "FUV",
+}
 _DECADES = 8  # shown on a logarithmic axis
 _SUPERSCRIPTS = str.maketrans("-123", "\N{SUPERSCRIPT MINUS}¹²³")
 
@@ -43,8 +50,10 @@ def literal(text: object) -> str:
 
 def unit_text(units: str) -> str:
     """ "dex(solMass)" as "M☉" and "Mpc-3" as "Mpc⁻³"."""
-    units = re.sub(r"^dex\((.*)\)$", r"\1", units).replace("solMass", "M\N{SUN}")
-    return literal(re.sub(r"(?<=[a-z])-[123]\b", lambda power: power[0].translate(_SUPERSCRIPTS), units))
+    units = (
+        re.sub(r"^dex\((.*)\)$", r"\1", units).replace("solMass", "M\N{SUN}").replace("solLum", "L\N{SUN}")
+    )
+    return literal(re.sub(r"(?<=[a-z])-?[123]\b", lambda power: power[0].translate(_SUPERSCRIPTS), units))
 
 
 def axis_text(axis: Axis) -> str:
@@ -52,7 +61,9 @@ def axis_text(axis: Axis) -> str:
 
 
 def title(ax: Axes, text: str) -> None:
-    ax.set_title(literal(textwrap.fill(text.replace(" um ", " µm "), 40)), fontsize=10)
+    for pattern, spelling in _SPELLINGS.items():
+        text = re.sub(pattern, spelling, text)
+    ax.set_title(literal(textwrap.fill(text, 40)), fontsize=10)
 
 
 def draw_measurement(ax: Axes, data: Measurement, colour: str, label: str | None = None) -> None:
@@ -85,7 +96,8 @@ def draw_x_axis(ax: Axes, observable: Observable) -> None:
 
 def draw_y_axis(ax: Axes, observable: Observable, values: Floats) -> None:
     """Densities go on a logarithmic axis, without the long tail in which they are all but zero."""
-    ax.set_ylabel(unit_text(observable.units))
+    units = unit_text(observable.units)
+    ax.set_ylabel(f"log [{units}]" if observable.units.startswith("dex(") else units)
     if (shown := log_range(observable, values)) is not None:
         ax.set_yscale("log")
         ax.set_ylim(shown[0] / 1.5, shown[1] * 1.5)
@@ -94,7 +106,7 @@ def draw_y_axis(ax: Axes, observable: Observable, values: Floats) -> None:
 def log_range(observable: Observable, values: Floats) -> tuple[float, float] | None:
     """The values worth showing on a logarithmic scale, or None if a linear one suits them."""
     shown = values[values > observable.floor]
-    if observable.kind == "conditional_pdf" or not shown.size or np.nanmin(values) < 0:
+    if observable.kind in _LINEAR_KINDS or not shown.size or np.nanmin(values) < 0:
         return None
     return max(shown.min(), shown.max() / 10**_DECADES), shown.max()
 

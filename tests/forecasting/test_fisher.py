@@ -40,6 +40,15 @@ def test_the_closed_form_within_bounds_and_on_one(b):
     np.testing.assert_allclose(result.conditional_sigma, expected.diagonal() ** -0.5, rtol=1e-6)
 
 
+def test_a_measurements_covariance_is_used():
+    covariance = 0.01 * np.eye(9) + 0.04
+    data = gg.Measurement(
+        "c", DATA.observable, DATA.values, *np.full((2, 9), 0.05**0.5), covariance=covariance
+    )
+    slope = np.exp(-2 * X)
+    assert gg.fisher(Decay(), data, "a").fisher == pytest.approx(slope @ np.linalg.solve(covariance, slope))
+
+
 def test_independent_data_add(model, campaign):
     data = [campaign, gg.load_data("stach-870")]
     first, second, both = (gg.fisher(model, each, PAIR).fisher for each in (*data, data))
@@ -102,6 +111,7 @@ def test_a_degeneracy_is_named_whatever_the_sources_errors_and_a_prior_lifts_it(
     ("data", "vary", "options", "message"),
     [
         (DATA, ["a", "idle"], {}, "do not depend on idle"),
+        (gg.load_data("stach-870-cumulative"), "a", {}, "points are correlated"),
         (DATA, [], {}, "at least one"),
         (DATA, ["a", "a"], {}, "twice"),
         (DATA, "a", {"priors": {"b": 1}}, "varied parameter in priors 'b'"),

@@ -70,6 +70,15 @@ def test_surveys_with_no_redshift_in_common_share_nothing(model):
     assert result.overlap.item() == result.cross_shot_noise.item() == 0
 
 
+def test_bins_beyond_a_shallow_surveys_reach_are_empty_and_stop_nothing(model):
+    shallow, bins = gg.Survey("shallow", "radio", limit=30, area=100, z=(0, 6)), [0.01, 0.1, 0.5, 5, 6]
+    result = gg.forecast(model, [shallow, "s2cls"], bins, sfr_offset=[0.0, 0.5]).sel(survey="shallow")
+    assert np.isnan(result.bias).values.tolist() == (result.dndz < 1e-3).values.tolist()
+    assert np.isnan(result.bias[:, -1]).all()
+    near = model.predict(gg.Bias(shallow, bins=bins[:2]), sfr_offset=[0.0, 0.5])
+    np.testing.assert_allclose(result.bias[:, 0], near[:, 0], rtol=2e-3)
+
+
 def test_one_survey_has_no_pairs(model):
     assert "pair" not in gg.forecast(model, "s2cls", [1, 2]).dims
 

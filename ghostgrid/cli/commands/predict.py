@@ -24,8 +24,8 @@ def predict(
         list[str] | None,
         Argument(
             metavar="OBSERVABLE",
-            help="Those that the source lists (by default all); for a model also u, g, r, i, z, radio, "
-            "stellar_mass, dust_mass, sfr, sfr_density, stellar_density, and s345 to s870.",
+            help="Those that the source lists (by default all); for a model also short names such as "
+            "r, radio, stellar_mass, sfr_density, s870 or lsst_dndz. `predict fiducial` lists them.",
         ),
     ] = None,
     at: Annotated[str | None, Option(metavar="POINTS", help="As 1,2,5 or START:STOP:STEP.")] = None,

@@ -14,7 +14,7 @@ from ghostgrid.errors import GhostgridError
 if TYPE_CHECKING:
     from ghostgrid.cli.recipe import Recipe
 
-_FRESH_POINTS = 2000
+_FEWEST_FRESH_POINTS, _FRESH_POINTS = 200, 2000
 
 
 def run(
@@ -52,7 +52,9 @@ def run(
         emulator.save(emulator_path)
     else:
         emulator = _reused(trained, emulator_path, recipe, table)
-    errors = stages.validation_of(emulator, n=min(_FRESH_POINTS, MAX_VALUES // bins), model=recipe.model)
+    # A small table is the sign of a costly model, whose validation should not dwarf the rest.
+    fresh = min(_FRESH_POINTS, max(_FEWEST_FRESH_POINTS, recipe.design.size), MAX_VALUES // bins)
+    errors = stages.validation_of(emulator, n=fresh, model=recipe.model)
     with console.progress("Writing the report") as update:
         folder.write(report.render(recipe_file.stem, recipe, evidence, emulator, errors, update))
 

@@ -1,0 +1,86 @@
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import ghostgrid as gg
+from ghostgrid.cli import console
+from ghostgrid.cli.options import Overwrite, Plot, Settings
+from ghostgrid.cli.output import PLOT_SUFFIXES, check_output, save_figure, sibling, write_file
+from ghostgrid.errors import GhostgridError
+
+
+def forecast(
+    recipe: Annotated[Path, Argument(metavar="RECIPE", help="A recipe with a [forecast] section.")],
+    source: Annotated[
+        str | None, Option("--source", metavar="SOURCE", help="A table or emulator in place of its model.")
+    ] = None,
+    samples: Annotated[
+        str | None, Option(metavar="FILE", help="Give 68% bands over a fit's chains, or a CSV of parameters.")
+    ] = None,
+    draws: Annotated[int, Option(help="How many sets to draw from chains.")] = 500,
+    settings: Settings = None,
+    csv: Annotated[Path | None, Option(metavar="FILE", help="Save CSV, or print it if FILE is -.")] = None,
+    plot: Plot = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Forecast what surveys see in bins of redshift, alone and in common."""
+    from ghostgrid.cli import forecast_listing as listing
+    from ghostgrid.cli.recipe import read_forecast, read_model
+    from ghostgrid.cli.sources import open_source, parse_settings
+
+    wanted, csv_file = read_forecast(recipe), None if csv == Path("-") else csv
+    check_output(csv_file, [".csv"], overwrite)
+    check_output(plot, PLOT_SUFFIXES, overwrite)
+    check_output(sibling(plot, "fisher") if plot and wanted.fisher else None, PLOT_SUFFIXES, overwrite)
+    answering = read_model(recipe) if source is None else open_source(source).source
+    params = parse_settings(settings, answering)
+    for name in (name for name, value in params.items() if not isinstance(value, float)):
+        raise GhostgridError(f"--set takes one value of {name} here. For many, use --samples.")
+    drawn = None if samples is None else _read_samples(samples, draws)
+    for name in params.keys() & (drawn or {}).keys():
+        raise GhostgridError(f"{name} is in both --set and {samples}. Give it once.")
+
+    errors = None
+    if options := wanted.fisher:
+        priors, floor = options.get("priors"), options.get("floor", 0.0)
+        errors = gg.fisher(
+            answering, wanted.campaign, options["vary"], priors=priors, floor_dex=floor, **params
+        )
+    result: Any
+    if drawn is None:
+        result = gg.forecast(answering, wanted.campaign, **params)
+    else:
+        with console.progress("Propagating the samples") as update:
+            result = gg.bands(answering, wanted.campaign, drawn | params, (0.16, 0.5, 0.84), progress=update)
+
+    if csv_file:
+        write_file(csv_file, listing.as_csv(result).encode())
+    if csv and not csv_file:
+        sys.stdout.write(listing.as_csv(result))
+    else:
+        listing.print_forecast(result, errors)
+    if plot:
+        from ghostgrid.plotting import plot_fisher, plot_forecast
+
+        save_figure(plot_forecast(result), plot)
+        if errors is not None:
+            save_figure(plot_fisher(errors), sibling(plot, "fisher"))
+
+
+def _read_samples(path: str, draws: int) -> dict[str, Any]:
+    from ghostgrid.cli.sources import is_store
+    from ghostgrid.textfiles import read_columns
+
+    if is_store(path):
+        from ghostgrid.inference.chains import Chains
+
+        return Chains.load(path).draw(draws)
+    table = read_columns(path)
+    names = [name.lower() for name in table.names]
+    if not names or len(set(names)) < len(names):
+        raise GhostgridError(f"{path} needs a header that names each column's parameter, once.")
+    return dict(zip(names, table.values.T, strict=True))

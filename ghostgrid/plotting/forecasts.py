@@ -1,0 +1,106 @@
+"""What surveys will see, and the error ellipses of a Fisher forecast."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from ghostgrid.errors import GhostgridError
+from ghostgrid.plotting import style
+
+# Each panel's title, and the variables that it draws solid and dashed.
+_PANELS = (
+    ("dN/dz", "dndz", None),
+    ("number density", "number_density", None),
+    ("linear bias", "bias", None),
+    ("fractional error: cosmic variance (solid) and Poisson (dashed)", "cosmic_variance", "poisson"),
+    (
+        "share of the first (solid) and of the second (dashed) that the other sees",
+        "first_matched",
+        "second_matched",
+    ),
+    ("cross shot noise", "cross_shot_noise", None),
+)
+_COLOURS = (style.BLUE, style.RED, style.GREEN, style.ORANGE, "#CC79A7", "#56B4E9")
+_RADII = {2.486: "#A8CCE3", 1.515: style.BLUE}  # in sigma, of the ellipses that hold 95% and 68%
+_MAX_PARAMETERS = 20
+
+
+def plot_forecast(result: xr.Dataset) -> Figure:
+    """The result of `forecast`, or of `bands` for a campaign, whose outermost quantiles are shaded."""
+    if "dndz" not in result or "sample" in result.dims:
+        raise GhostgridError(
+            "Plot a forecast for one parameter set, or the result of bands(source, campaign, ...)."
+        )
+    shown = [panel for panel in _PANELS if panel[1] in result]
+    names = [str(name) for dim in ("survey", "pair") if dim in result.dims for name in result[dim].values]
+    palette: Any = (
+        _COLOURS
+        if len(names) <= len(_COLOURS)
+        else itertools.cycle(colormaps["tab20"](np.r_[0:20:2, 1:20:2]))
+    )
+    colours = dict(zip(names, palette, strict=False))
+    figure, cells = style.panels(len(shown), across=3)
+    for cell, (title, solid, dashed) in zip(cells, shown, strict=True):
+        ax = figure.add_subplot(cell)
+        for name, line in ((solid, "-"), (dashed, "--")):
+            if name is not None:
+                dim = "survey" if "survey" in result[name].dims else "pair"
+                for label, values in zip(result[dim].values, result[name].transpose(dim, ...), strict=True):
+                    _draw_curve(ax, values, colours[label], line)
+        style.title(ax, title)
+        ax.set(xlabel="redshift", ylabel=style.unit_text(result[solid].units))
+        if solid != "bias" and (result[solid] > 0).any():
+            ax.set_yscale("log")
+    handles = [Line2D([], [], color=colour, lw=2) for colour in colours.values()]
+    figure.legend(handles, map(style.literal, colours), **style.legend_above(figure, len(colours)))
+    return figure
+
+
+def _draw_curve(ax: Axes, values: xr.DataArray, colour: Any, line: str) -> None:
+    z, rows = values.redshift.values, np.atleast_2d(values.where(values > 0).values)
+    if len(rows) > 1:
+        order = np.argsort(values["quantile"].values)
+        ax.fill_between(z, rows[order[0]], rows[order[-1]], color=colour, alpha=0.25, lw=0)
+        rows = rows[values["quantile"].values == 0.5]
+    for row in rows:
+        ax.plot(z, row, line, color=colour, marker="o" if np.isfinite(row).sum() < 10 else "", ms=3)
+
+
+def plot_fisher(result: xr.Dataset) -> Figure:
+    """Each parameter's Gaussian, and each pair's 68% and 95% ellipses, from the result of `fisher`."""
+    names, centre, sigma = result.parameter.values, result.value.values, result.sigma.values
+    if (count := len(names)) > _MAX_PARAMETERS:
+        raise GhostgridError(f"This plot holds {_MAX_PARAMETERS} parameters, not {count}. Select some first.")
+    side = 1.2 + count * (1.6 if count < 7 else 1.1)
+    figure = Figure(figsize=(side, side), dpi=110)
+    low, high = 1.0 / side, 1 - 0.15 / side
+    grid = figure.add_gridspec(
+        count, count, left=low, bottom=low, right=high, top=high, wspace=0.07, hspace=0.07
+    )
+    turn, deviates = np.linspace(0, 2 * np.pi, 200), np.linspace(-3, 3, 121)
+    for column, row in itertools.combinations_with_replacement(range(count), 2):
+        ax = figure.add_subplot(grid[row, column])
+        x = centre[column] + sigma[column] * deviates
+        ax.set_xlim(x[0], x[-1])
+        if row == column:
+            ax.plot(x, np.exp(-0.5 * deviates**2), color=style.BLUE)
+            ax.set_ylim(0, 1.1)
+        else:
+            lag = np.arccos(result.correlation.values[row, column].clip(-1, 1))
+            for radius, colour in _RADII.items():
+                across, up = radius * sigma[column] * np.cos(turn), radius * sigma[row] * np.cos(turn + lag)
+                ax.fill(centre[column] + across, centre[row] + up, color=colour)
+            ax.set_ylim(*(centre[row] + sigma[row] * deviates[[0, -1]]))
+        for axis, index, outer in ((ax.xaxis, column, row == count - 1), (ax.yaxis, row, column == 0 < row)):
+            axis.set_major_locator(MaxNLocator(3, prune="both"))
+            axis.set_major_formatter("{x:.6g}")
+            axis.set_label_text(style.literal(names[index]) if outer else "", fontsize=9)
+            axis.set_tick_params(labelsize=7, labelrotation=45, label1On=outer, tick1On=outer)
+    return figure
