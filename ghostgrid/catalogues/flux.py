@@ -10,7 +10,7 @@ import numpy as np
 from ghostgrid.arguments import Floats, as_floats, as_number
 from ghostgrid.catalogues.streams import BLOCK_ROWS
 from ghostgrid.errors import GhostgridError, unknown_name
-from ghostgrid.physics.chain import parents
+from ghostgrid.physics.chain import distribution_of, parents
 from ghostgrid.physics.distributions import Array, Distribution, Normal
 from ghostgrid.physics.relations.base import Relation, exp10
 from ghostgrid.physics.relations.submm import PUBLISHED
@@ -116,7 +116,9 @@ def galaxy_inputs(relation: Relation) -> list[str]:
 
 def flux_distribution(relation: Any, wavelength: float, galaxies: Mapping[str, Array]) -> Distribution:
     names = arguments(relation)
-    return relation.distribution(*[wavelength if name == "wavelength" else galaxies[name] for name in names])
+    return distribution_of(
+        relation, {name: wavelength if name == "wavelength" else galaxies[name] for name in names}
+    )
 
 
 def is_dark(galaxies: Mapping[str, Array]) -> Array:

@@ -12,7 +12,7 @@ from ghostgrid.catalogues.flux import arguments
 from ghostgrid.catalogues.properties import Property
 from ghostgrid.catalogues.streams import Streams
 from ghostgrid.errors import GhostgridError
-from ghostgrid.physics.chain import Chain
+from ghostgrid.physics.chain import Chain, distribution_of
 from ghostgrid.physics.distributions import Array, Bernoulli, ByPopulation, Delta, Distribution, Uniform
 from ghostgrid.physics.domain import MAGNITUDE_BANDS, POPULATIONS
 from ghostgrid.physics.relations.base import exp10
@@ -106,7 +106,7 @@ class Galaxies:
             given["age"] = (
                 self._age if given["z"] is self.known["z"] else self._chain.cosmology.age(given["z"])
             )
-        result = relation.distribution(**{name: given[name] for name in names})
+        result = distribution_of(relation, {name: given[name] for name in names})
         expected = _RETURNS.get(slot, Distribution)
         if not isinstance(result, expected):
             raise GhostgridError(

@@ -9,9 +9,9 @@ import numpy as np
 
 from ghostgrid.arguments import Floats, Ints
 from ghostgrid.errors import GhostgridError, UndefinedError
-from ghostgrid.physics.chain import Chain, parents, split_name
+from ghostgrid.physics.chain import Chain, distribution_of, parents, split_name
 from ghostgrid.physics.distributions import Array, Bernoulli, ByPopulation, Distribution, Mixture, Uniform
-from ghostgrid.physics.parameters import with_values
+from ghostgrid.physics.parameters import is_built_in, with_values
 
 _RETURNS: Mapping[str, type] = {"passive": Bernoulli, "sfr": ByPopulation}
 
@@ -87,7 +87,7 @@ class Cases:
             name: given[name] if name in given else self.epoch(name, owner)
             for name in parents(type(relation))
         }
-        result = relation.distribution(**arguments)
+        result = distribution_of(relation, arguments)
         expected = _RETURNS.get(slot, Distribution)
         if not isinstance(result, expected):
             raise GhostgridError(
@@ -96,8 +96,7 @@ class Cases:
             )
         if self.careful and (fault := _fault(result)):
             # A fit passes over points where a built-in relation is undefined; a user's own may be at fault.
-            built_in = type(relation).__module__.startswith("ghostgrid.")
-            raise (UndefinedError if built_in else GhostgridError)(
+            raise (UndefinedError if is_built_in(relation) else GhostgridError)(
                 f"The {slot} relation, {type(relation).__name__}, gives {fault} for {self.describe(0)}. "
                 "Keep its parameters where it is defined."
             )

@@ -1,6 +1,7 @@
 """Luminosity functions and their kin: the observables that are one integral over galaxies at a redshift."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -17,12 +18,13 @@ from ghostgrid.physics.domain import LOG_MSTAR_RANGE
 from ghostgrid.quadrature.targets import Targets
 
 _TARGETS_AT_ONCE = 256
+_PIECES_AT_ONCE = 16
 
 
 class Bundle:
     """Requests of any size, or of no galaxies, on shared nodes: (cases, their outputs side by side)."""
 
-    def __init__(self, requests: Sequence[Request], tolerance: float, **options: object) -> None:
+    def __init__(self, requests: Sequence[Request], tolerance: float, **options: Any) -> None:
         pieces: list[Request] = []
         columns: list[Ints] = []
         self.size = 0
@@ -31,13 +33,15 @@ class Bundle:
                 pieces.append(piece)
                 columns.append(self.size + index)
             self.size += len(request.floor)
-        self._integral = MassIntegral(pieces, tolerance, **options) if pieces else None  # type: ignore[arg-type]
-        self._columns = np.concatenate(columns) if pieces else None
+        self._integrals = [
+            (MassIntegral(pieces[some], tolerance, **options), np.concatenate(columns[some]))
+            for some in (slice(i, i + _PIECES_AT_ONCE) for i in range(0, len(pieces), _PIECES_AT_ONCE))
+        ]
 
     def __call__(self, cases: Cases) -> Floats:
         results = np.zeros((cases.count, self.size))
-        if self._integral:
-            results[:, self._columns] = self._integral(cases)
+        for integral, columns in self._integrals:
+            results[:, columns] = integral(cases)
         return results
 
 

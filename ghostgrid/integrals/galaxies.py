@@ -113,8 +113,6 @@ def _components(share: Array, distribution: Distribution) -> list[tuple[Array, D
         raise GhostgridError(f"ByPopulation holds distributions, not a {type(distribution).__name__}.")
     if type(distribution) is not Mixture:
         return [(share, distribution)]
-    if np.abs(sum(distribution.weights) - 1).max() > 1e-6:
-        raise GhostgridError("The weights of the sfr relation's Mixture must add up to 1.")
     pairs = zip(distribution.weights, distribution.components, strict=True)
     return [component for weight, part in pairs for component in _components(share * weight, part)]
 

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+from typing import Any
 
 import numpy as np
 
@@ -106,11 +107,11 @@ class HaloSum:
                 for i in range(cases.count)
             ]
             return [
-                _halo_nodes(census, *key, effort.smoothing)
+                _kept_nodes(census, *key, effort.smoothing)
                 for census, key in zip(censuses, keys, strict=True)
             ]
         census = Census(weighting, **{slot: getattr(cases.chain, slot) for slot in slots})
-        tables = {key: _halo_nodes(census, *key, effort.smoothing) for key in set(keys)}
+        tables = {key: _kept_nodes(census, *key, effort.smoothing) for key in set(keys)}
         return [tables[key] for key in keys]
 
 
@@ -131,6 +132,13 @@ def filled(values: Floats | float, shape: tuple[int, ...]) -> Floats:
 @functools.lru_cache(maxsize=64)
 def _pilot(count: int, low: float, high: float) -> tuple[Ints, Floats]:
     return np.arange(count).repeat(_PILOT), np.tile(np.linspace(low, high, _PILOT), count)
+
+
+def _kept_nodes(census: Census, *key: Any) -> Floats:
+    try:
+        return _halo_nodes(census, *key)
+    except TypeError:  # a user's halos with an array among their fields cannot be a key
+        return _halo_nodes.__wrapped__(census, *key)
 
 
 @functools.lru_cache(maxsize=2048)

@@ -1,6 +1,7 @@
 """The density of galaxies in two tracers at once."""
 
 import contextlib
+from typing import Any
 
 import numpy as np
 
@@ -37,7 +38,7 @@ class Pair:
         floor: Floats,
         population: str,
         tolerance: float,
-        **options: object,
+        **options: Any,
     ) -> None:
         self._swapped = tracers[0].is_magnitude and not tracers[1].is_magnitude
         floor = floor.reshape(len(targets[0]), -1)

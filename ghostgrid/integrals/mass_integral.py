@@ -1,7 +1,7 @@
 """The integral over halo mass, stellar mass and SFR, for several requests that share their nodes."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
@@ -39,8 +39,8 @@ class NoMethod(GhostgridError):
 
 
 class _RuledOut(Exception):
-    def __init__(self, request: int, method: type[Method], always: bool) -> None:
-        self.key, self.always = (request, method), always
+    def __init__(self, method: Method, always: bool) -> None:
+        self.key, self.always = (method.request.tracers, type(method)), always
 
 
 class MassIntegral:
@@ -64,7 +64,7 @@ class MassIntegral:
         self._tolerance = tolerance
         self._selection = selection
         self._populations = frozenset().union(*(request.populations for request in requests))
-        self._ruled_out: dict[frozenset[str], frozenset[tuple[int, type[Method]]]] = {}
+        self._ruled_out: dict[frozenset[str], frozenset[Hashable]] = {}
         self._parts: dict[int, MassIntegral] = {}
         self.floor = np.concatenate([request.floor for request in requests])
         self._halo_floor = float(self.floor.min())
@@ -76,10 +76,14 @@ class MassIntegral:
         while True:
             methods = [
                 next(
-                    (method for method in _METHODS[len(request.targets)] if (i, method) not in ruled_out),
+                    (
+                        method
+                        for method in _METHODS[len(request.targets)]
+                        if (request.tracers, method) not in ruled_out
+                    ),
                     None,
                 )
-                for i, request in enumerate(self._requests)
+                for request in self._requests
             ]
             if None in methods:
                 return self._with_latent_nodes(cases, [method is None for method in methods])
@@ -101,11 +105,7 @@ class MassIntegral:
             part = self._parts[i]
             latent = [t.latent for t in request.tracers if t.latent and t.latent not in cases.settings]
             if needs_nodes and not latent:
-                raise NoMethod(
-                    f"Cannot integrate {' and '.join(tracer.name for tracer in request.tracers)}: each "
-                    "needs some scatter, and two correlated bands need a Normal or ShiftedLogNormal whose "
-                    "scatter is the same for all galaxies."
-                )
+                raise _no_method(request)
             results.append(
                 over_latent(latent[0], part, cases, self._tolerance, part.floor)
                 if needs_nodes
@@ -174,12 +174,24 @@ class MassIntegral:
             pilot, jump = self._selection.apply(pilot, cells + 1)
         width = (self._span[1] - self._span[0]) / cells
         demand = Demand(pilot.weight.reshape(len(pilot.weight), len(cases), -1), width, settings, jump)
-        for i, method in enumerate(methods):
+        for method in methods:
             try:
                 method.survey(pilot, demand)
             except Unsuitable as failure:
-                raise _RuledOut(i, type(method), failure.always) from None
+                raise _RuledOut(method, failure.always) from None
         return demand
+
+
+def _no_method(request: Request) -> NoMethod:
+    names = " with ".join(tracer.name for tracer in request.tracers)
+    if sum(tracer.is_magnitude for tracer in request.tracers) > 1:
+        return NoMethod(
+            f"Cannot integrate {names}: correlated bands need a Normal or ShiftedLogNormal whose scatter is "
+            "the same for all galaxies. Use one, or replace(colours=None)."
+        )
+    return NoMethod(
+        f"Cannot integrate {names}: a relation has no scatter. Return a Normal in place of a Delta."
+    )
 
 
 @functools.lru_cache(maxsize=256)

@@ -21,6 +21,7 @@ from ghostgrid.quadrature.targets import Targets
 
 _SKY_VOLUME = 1e8  # Mpc^3 per deg^2, more than any range of redshift has
 _WIDEST_PANEL = 0.65  # in ln(1 + z)
+_NEARBY = {0.03, 0.12}  # panels end here too, since bright galaxies crowd towards z = 0
 _MAGNIFICATIONS = 20
 
 
@@ -129,10 +130,14 @@ class Shallower:
 class OnSky:
     """A shell's galaxies per deg^2 in each of the redshift `bins`: (cases, bins x outputs)."""
 
-    def __init__(self, shell: Shell | Shallower, bins: Floats, tolerance: float, floor: float) -> None:
+    def __init__(
+        self, chain: Chain, shell: Shell | Shallower, bins: Floats, tolerance: float, floor: Floats | float
+    ) -> None:
+        self._smooth = chain.kinks_are_known
         self._shell, self._bins, self._tolerance, self._floor = shell, len(bins), tolerance, floor
         edges = [
-            np.log1p([low, *sorted(z for z in shell.kinks if low < z < high), high]) for low, high in bins
+            np.log1p([low, *sorted(z for z in shell.kinks | _NEARBY if low < z < high), high])
+            for low, high in bins
         ]
         pieces = np.repeat(np.arange(len(bins)), [len(edge) - 1 for edge in edges])
         low, high = (
@@ -150,14 +155,15 @@ class OnSky:
 
         integral = (self._bins * np.arange(cases.count)[:, None] + self._bin).ravel()
         start, width = np.tile(self._start, cases.count), np.tile(self._width, cases.count)
-        return integrate_panels(integrand, integral, start, width, self._tolerance, self._floor).reshape(
-            cases.count, -1
-        )
+        return integrate_panels(
+            integrand, integral, start, width, self._tolerance, self._floor, self._smooth
+        ).reshape(cases.count, -1)
 
 
 def number_counts(chain: Chain, counts: Sequence[NumberCounts], tolerance: float) -> OnSky:
     """Several counts over one range of redshift."""
-    return OnSky(Shell(chain, counts, tolerance), np.array([counts[0].z]), tolerance, NumberCounts.floor)
+    floor = np.concatenate([np.full(member.size, member.floor) for member in counts])
+    return OnSky(chain, Shell(chain, counts, tolerance), np.array([counts[0].z]), tolerance, floor)
 
 
 class Selected:
@@ -182,6 +188,7 @@ class Selected:
         if self._bins is not None:
             volumes = np.diff(chain.cosmology.volume(self._bins)) if comoving else np.diff(self._bins)
             self._on_sky = OnSky(
+                chain,
                 self._shell,
                 self._bins,
                 tolerance,

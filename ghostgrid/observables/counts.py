@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from ghostgrid.observables.base import Axis, Variable
 from ghostgrid.observables.curve import Curve
-from ghostgrid.observables.surveys import apparent_variable, checked_band
+from ghostgrid.observables.surveys import apparent_variable, checked_band, highest_redshift
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -19,21 +19,29 @@ class NumberCounts(Curve):
 
     `band` is an observed wavelength from 345 to 870 um or "radio" at `frequency` GHz, with fluxes in mJy;
     "halpha", in erg/s/cm^2; or one of ugrizK, in apparent AB magnitudes. `z` is the range of redshift:
-    by default 0.2 to 6 in the sub-mm, and 0 to 6 in other bands.
+    by default 0.2 to 6 in the sub-mm, and in other bands 0 to 6, or as far as the model covers the band.
     """
 
     kind = "number_counts"
-    floor = 1e-3
 
     band: str | float
     z: Any = dataclasses.field(default=None, kw_only=True)
     frequency: float | None = dataclasses.field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
-        default = (0.0 if isinstance(self.band, str) else 0.2, 6.0)
+        default = (
+            (0.0, min(int(10 * highest_redshift(self.band)) / 10, 6.0))
+            if isinstance(self.band, str)
+            else (0.2, 6.0)
+        )
         band, frequency, z = checked_band(self.band, self.frequency, default if self.z is None else self.z)
         self.__dict__.update(band=band, frequency=frequency, z=z)
         self._set(**self._checked_curve())
+
+    @property
+    def floor(self) -> float:  # type: ignore[override]
+        # Line fluxes are near 1e-15, so counts per unit of them are huge.
+        return 1e11 if self.band == "halpha" and not self.cumulative else 1e-3
 
     @property
     def variable(self) -> Variable:

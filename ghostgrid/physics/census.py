@@ -8,7 +8,7 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from ghostgrid.arguments import Floats
-from ghostgrid.physics.chain import parents
+from ghostgrid.physics.chain import distribution_of, parents
 from ghostgrid.physics.cosmology import Cosmology
 from ghostgrid.physics.halos import Halos
 from ghostgrid.physics.options import COLLAPSE_THRESHOLD
@@ -62,7 +62,7 @@ class Census:
 
     def _hosts(self, log_mhalo: Floats, z: float) -> Floats:
         # The limit keeps slow denormal numbers out of the sums.
-        density = exp10(np.maximum(self.halos.log_density(log_mhalo, z, self.cosmology), -60.0))
+        density = exp10(np.maximum(self.halos.log_density(log_mhalo.copy(), z, self.cosmology), -60.0))
         if self.bias is None:
             return density
         return density * self.bias.bias(COLLAPSE_THRESHOLD / self.halos.sigma(log_mhalo, z, self.cosmology))
@@ -77,8 +77,8 @@ class Census:
 
     def _velocity_moment(self, log_mhalo: Floats, z: float) -> Floats:
         given = {"log_mhalo": log_mhalo, "z": z, "age": self.cosmology.age(z), "h": self.cosmology.h}
-        distribution = self.velocity.distribution(
-            **{name: given[name] for name in parents(type(self.velocity))}
+        distribution = distribution_of(
+            self.velocity, {name: given[name] for name in parents(type(self.velocity))}
         )
         deviates, weights = np.polynomial.hermite_e.hermegauss(15)
         return (

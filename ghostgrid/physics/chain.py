@@ -6,12 +6,14 @@ import inspect
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, Self
 
+import numpy as np
+
 from ghostgrid.arguments import as_choice, as_number
 from ghostgrid.errors import GhostgridError
 from ghostgrid.physics.cosmology import Cosmology
 from ghostgrid.physics.domain import POPULATIONS
 from ghostgrid.physics.halos import Halos
-from ghostgrid.physics.parameters import Parameter, parameters_of
+from ghostgrid.physics.parameters import Parameter, broadcasting, is_built_in, parameters_of
 from ghostgrid.physics.relations import Relation
 
 _EPOCH = ("z", "age")
@@ -96,6 +98,16 @@ class Chain:
     def redshift_kinks(self) -> set[float]:
         return {z for part in self.components.values() for z in getattr(part, "redshift_kinks", ())}
 
+    @property
+    def kinks_are_known(self) -> bool:
+        """Whether everything that depends on redshift is smooth between the `redshift_kinks`."""
+        return all(
+            is_built_in(part)
+            or "redshift_kinks" in vars(type(part))
+            or (slot in PARENTS and not set(_EPOCH).intersection(parents(type(part))))
+            for slot, part in self.components.items()
+        )
+
     def replace(self, components: Mapping[str, Any]) -> Self:
         for slot in components:
             as_choice("slot", slot, [field.name for field in dataclasses.fields(self)])
@@ -161,6 +173,17 @@ def _parents(relation: Any) -> tuple[str, ...]:
 
 
 parents: Callable[[type], tuple[str, ...]] = functools.lru_cache(maxsize=256)(_parents)
+
+
+def distribution_of(relation: Any, arguments: Mapping[str, Any]) -> Any:
+    """Call a relation. A user's own gets copies of the arrays, which it may then change in place."""
+    if is_built_in(relation):
+        return relation.distribution(**arguments)
+    copies = {
+        name: value.copy() if isinstance(value, np.ndarray) else value for name, value in arguments.items()
+    }
+    with broadcasting(relation):
+        return relation.distribution(**copies)
 
 
 def _check_component(slot: str, component: Any) -> None:

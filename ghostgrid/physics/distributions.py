@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr
 
+from ghostgrid.errors import GhostgridError
+
 Array = Any  # a float, or an array of floats
 
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
@@ -145,6 +147,10 @@ class Mixture(Distribution):
 
     weights: tuple[Array, ...]
     components: tuple[Distribution, ...]
+
+    def __post_init__(self) -> None:
+        if len(self.weights) != len(self.components) or np.any(abs(sum(self.weights) - 1) > 1e-6):
+            raise GhostgridError("A Mixture needs one weight for each component, and they must add up to 1.")
 
     def _average(self, method: str, x: Array) -> Array:
         return sum(

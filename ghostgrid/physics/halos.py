@@ -19,6 +19,7 @@ from ghostgrid.physics.power import EisensteinHu98, TabulatedPower, ln_sigma
 from ghostgrid.textfiles import read_columns
 
 _LN10 = math.log(10)
+_LARGEST_SWING = 0.15  # dex
 
 
 class Halos(ABC):
@@ -118,12 +119,28 @@ class TabulatedHalos(Halos):
                 raise GhostgridError(f"{name} has repeated values; give each once.")
         rows, columns = np.argsort(z), np.argsort(log_mhalo)
         self.__dict__.update(z=z[rows], log_mhalo=log_mhalo[columns], log_phi=log_phi[rows][:, columns])
+        self._check_smooth()
         low, high = self.log_mhalo_range
         if low >= high or ((low, high) != LOG_MHALO_RANGE and not as_flag("truncate", self.truncate)):
             raise GhostgridError(
                 f"The halo table covers log Mh = {log_mhalo.min():g} to {log_mhalo.max():g}, but the "
                 "chain needs 7 to 16. Extend it, or pass truncate=True to have no halos outside it."
             )
+
+    def _check_smooth(self) -> None:
+        """A spline swings far from a jump, such as one to a placeholder for an empty bin."""
+        for axis, knots in enumerate((self.z, self.log_mhalo)):
+            if len(knots) > 2:
+                values = np.moveaxis(self.log_phi, axis, 0)
+                between = CubicSpline(knots, values)(0.5 * (knots[1:] + knots[:-1]))
+                swing = np.where(between > -15, between - np.maximum(values[1:], values[:-1]), 0.0)
+                if swing.max() > _LARGEST_SWING:
+                    row, column = np.unravel_index(swing.argmax(), swing.shape)[:: -1 if axis else 1]
+                    raise GhostgridError(
+                        f"log_phi jumps near z = {self.z[row]:g}, log_mhalo = {self.log_mhalo[column]:g}, so it "
+                        "cannot be interpolated. Replace placeholders for empty bins by a smooth decline, or "
+                        "leave those masses out and pass truncate=True."
+                    )
 
     @classmethod
     def from_file(
@@ -180,6 +197,13 @@ class TabulatedHalos(Halos):
 
     def log_density(self, log_mhalo: Floats, z: float, cosmology: Cosmology) -> Floats:
         check_range("z", np.asarray(z), *self.redshift_range)
+        above = int(np.searchsorted(self.z, z))
+        widest = 1.0 if len(self.z) > 3 else 0.25  # with fewer redshifts the spline is not cubic
+        if np.abs(self.z - z).min() > 1e-9 and self.z[above] - self.z[above - 1] > widest + 1e-9:
+            raise GhostgridError(
+                f"The halo table has nothing between z = {self.z[above - 1]:g} and {self.z[above]:g}, too wide a "
+                f"gap to interpolate to z = {z:g}. Give four or more redshifts, at most 1 apart."
+            )
         row = self._across_redshift(z) if len(self.z) > 1 else self.log_phi[0]
         return CubicSpline(self.log_mhalo, row)(log_mhalo)
 

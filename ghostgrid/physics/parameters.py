@@ -1,13 +1,13 @@
 """Parameters, and how a relation declares them."""
 
+import contextlib
 import dataclasses
-import functools
 import math
 import numbers
-from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Iterator, Mapping
+from typing import Any
 
-Component = TypeVar("Component")
+from ghostgrid.errors import GhostgridError
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,25 +32,42 @@ def parameter(
 
 
 def parameters_of(component: Any) -> dict[str, Parameter]:
-    """The numeric fields of a dataclass, with their present values."""
+    """The real-valued fields that a dataclass is built from, with their present values."""
     found = {}
     for field in dataclasses.fields(component):
         value = getattr(component, field.name)
         declared = field.metadata.get("parameter")
+        is_real = (
+            isinstance(value, numbers.Real) and not isinstance(value, bool) and field.type not in (int, "int")
+        )
         if declared is not None:
             found[field.name] = Parameter(value, declared.low, declared.high, declared.unit, declared.help)
-        elif isinstance(value, numbers.Real) and not isinstance(value, bool):
+        elif is_real and field.init:
             found[field.name] = Parameter(float(value))
     return found
 
 
-def with_values(component: Component, values: Mapping[str, Any]) -> Component:
+def is_built_in(component: Any) -> bool:
+    return type(component).__module__.startswith("ghostgrid.")
+
+
+def with_values(component: Any, values: Mapping[str, Any]) -> Any:
     """An unchecked copy of a frozen dataclass with other values, which may be arrays."""
-    copy = object.__new__(type(component))
-    copy.__dict__.update({name: getattr(component, name) for name in _field_names(type(component))}, **values)
-    return copy
+    if is_built_in(component):
+        return dataclasses.replace(component, **values)
+    with broadcasting(component):
+        return dataclasses.replace(component, **values)
 
 
-_field_names: Callable[[Any], tuple[str, ...]] = functools.lru_cache(maxsize=256)(
-    lambda cls: tuple(field.name for field in dataclasses.fields(cls))
-)
+@contextlib.contextmanager
+def broadcasting(component: Any) -> Iterator[None]:
+    """Explain what NumPy raises when a user's component takes an array for a number."""
+    try:
+        yield
+    except (TypeError, ValueError, IndexError) as error:
+        if isinstance(error, GhostgridError) or is_built_in(component):
+            raise
+        raise GhostgridError(
+            f"{type(component).__name__} raised {error!r}. Its arguments and varied parameters may be arrays, "
+            "so write it in NumPy that broadcasts: np.log10 for math.log10, and np.where for if."
+        ) from error

@@ -14,6 +14,7 @@ from ghostgrid.errors import GhostgridError
 from ghostgrid.physics.cosmology import Cosmology
 from ghostgrid.textfiles import read_columns
 
+_PER_MPC = re.compile(r"(?<!h)/Mpc|(?<!h)Mpc\^?-1(?!h)", re.IGNORECASE)
 _CMB_TEMPERATURE = 2.7255
 _STEP = 0.02
 _WAVENUMBERS = np.exp(np.arange(-10.0, 10.0, _STEP))  # h / Mpc
@@ -74,10 +75,12 @@ class TabulatedPower:
             raise GhostgridError(
                 f"{path} has {table.values.shape[1]} columns; a power spectrum has two, k and P."
             )
-        redshift = re.search(r"\bz\s*=\s*(\d+\.?\d*(?:e[-+]?\d+)?)", table.preamble, re.IGNORECASE)
+        redshift = re.search(
+            r"\b(?:z|redshift)\s*[=:]\s*(\d+\.?\d*(?:e[-+]?\d+)?)", table.preamble, re.IGNORECASE
+        )
         if redshift and float(redshift[1]) != 0:
             raise GhostgridError(f"{path} holds P(k) at z = {redshift[1]}; give the spectrum at z = 0.")
-        if re.search(r"1\s*/\s*Mpc|(?<!h)(?<!h )Mpc\^?\{?-1", table.preamble, re.IGNORECASE):
+        if _PER_MPC.search(re.sub(r"[\s*.${}\\]|rm", "", table.preamble)):
             raise GhostgridError(f"{path} gives k in 1/Mpc; give k in h/Mpc and P in (Mpc/h)^3.")
         try:
             return cls(*table.values.T)

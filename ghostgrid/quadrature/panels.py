@@ -1,4 +1,4 @@
-"""Adaptive Gauss-Legendre panels, for many integrals with many outputs at once."""
+"""Adaptive Gauss panels, for many integrals with many outputs at once."""
 
 import functools
 from collections.abc import Callable
@@ -16,11 +16,14 @@ _MAX_PANELS = 2000  # of one integral at one time
 
 
 @functools.cache
-def _rule() -> tuple[Floats, Floats]:
+def _rule(smooth: bool) -> tuple[Floats, Floats]:
     """Nodes on 0 to 1, and the matrix from values to coefficients of normalised Legendre polynomials."""
-    nodes, weights = np.polynomial.legendre.leggauss(_ORDER)
-    basis = np.polynomial.legendre.legvander(nodes, _ORDER - 1) * np.sqrt(2 * np.arange(_ORDER) + 1)
-    return 0.5 * (nodes + 1), 0.5 * (basis * weights[:, None]).T
+    legendre = np.polynomial.legendre
+    nodes = legendre.leggauss(_ORDER)[0]
+    if not smooth:  # Lobatto's nodes reach the ends, where a step could hide from Gauss's
+        nodes = np.array([-1 + 1e-7, *legendre.Legendre.basis(_ORDER - 1).deriv().roots(), 1 - 1e-7])
+    basis = legendre.legvander(nodes, _ORDER - 1) * np.sqrt(2 * np.arange(_ORDER) + 1)
+    return 0.5 * (nodes + 1), np.linalg.inv(basis)
 
 
 def split_evenly(low: Floats, high: Floats, widest: float) -> tuple[Ints, Floats, Floats]:
@@ -33,14 +36,20 @@ def split_evenly(low: Floats, high: Floats, widest: float) -> tuple[Ints, Floats
 
 
 def integrate_panels(
-    integrand: Integrand, owner: Ints, start: Floats, width: Floats, tolerance: float, floor: Floats | float
+    integrand: Integrand,
+    owner: Ints,
+    start: Floats,
+    width: Floats,
+    tolerance: float,
+    floor: Floats | float,
+    smooth: bool = False,
 ) -> Floats:
     """The sums over each `owner`'s panels, (integrals, outputs); NaN where they do not converge.
 
-    The error follows from how fast a panel's Legendre coefficients fall: from the middle ones to the
-    last, and as much again to those that the rule misses. Panels that fail are halved.
+    The error is the size of a panel's last Legendre coefficients, and panels that fail are halved. Only
+    for an integrand that is known to be `smooth` are the coefficients trusted to keep falling.
     """
-    nodes, transform = _rule()
+    nodes, transform = _rule(smooth)
     count = int(owner[-1]) + 1
     total: Floats | float = 0.0
     for _ in range(_MAX_HALVINGS):
@@ -48,7 +57,7 @@ def integrate_panels(
         values = integrand(np.repeat(owner, _ORDER), points.ravel()).reshape(len(owner), _ORDER, -1)
         coefficients = (transform @ values) * width[:, None, None]
         middle, last = (np.hypot(coefficients[:, k], coefficients[:, k + 1]) for k in (2, _ORDER - 2))
-        error = 0.5 * last * np.minimum(1.0, last / (middle + 1e-300))
+        error = last * np.minimum(1.0, last / (middle + 1e-300)) if smooth else last
         estimate = total + _sum_by(owner, coefficients[:, 0], count)
         failed = (error > 0.5 * tolerance * (np.abs(estimate) + floor)[owner]).any(axis=1)
         if not failed.any():

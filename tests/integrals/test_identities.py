@@ -210,3 +210,10 @@ def test_no_miss_in_the_corners_where_dust_sweeps_galaxies_past_a_point():
     joint = gg.JointLuminosityFunction(LF("r", at=np.arange(-25, -12.9)), LF("radio", at=[20]))
     usual, tight = (m.evaluator(joint, vary=PRIOR)(theta) for m in (model, model.with_tolerance(1e-5)))
     assert (np.abs(usual - tight) / np.maximum(tight, 1e-9)).max() < 1e-3
+
+
+def test_differential_line_counts_meet_the_tolerance():
+    counts = gg.NumberCounts("halpha", at=np.logspace(-17, -13, 20))
+    np.testing.assert_allclose(
+        MODEL.predict(counts), MODEL.with_tolerance(1e-5).predict(counts), rtol=1e-3, atol=1e8
+    )

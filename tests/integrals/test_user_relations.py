@@ -1,6 +1,7 @@
 """Relations that no shortcut was written for, each against dense grids."""
 
 import dataclasses
+import math
 
 import numpy as np
 import pytest
@@ -318,3 +319,90 @@ class Humped(gg.Relation):
 def test_a_faulty_relation_is_named(slots, observable, params, message):
     with pytest.raises(gg.GhostgridError, match=message):
         MODEL.replace(**slots).predict(observable, **params)
+
+
+@relation
+class InPlace(gg.Relation):
+    def distribution(self, log_mstar):
+        log_mstar -= 10.5
+        return Bernoulli(special.expit(2 * log_mstar))
+
+
+def test_a_relation_may_change_its_arguments():
+    masses = gg.MassFunction(at=[10.5], population="passive")
+    before = MODEL.predict(R)
+    agree(MODEL.replace(passive=InPlace()), masses, MODEL.predict(masses.replace(population="all")) / 2)
+    assert MODEL.replace(passive=InPlace()).predict(R).all()
+    assert MODEL.predict(R).identical(before)
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Derived(gg.Relation):
+    power: float = 2e21
+    terms: int = 2
+    log_power: float = dataclasses.field(init=False)
+
+    def __post_init__(self):
+        object.__setattr__(self, "log_power", np.log10(self.power))
+
+    def distribution(self, log_sfr):
+        return Normal(self.log_power + sum(log_sfr / self.terms for _ in range(self.terms)), 0.2)
+
+
+def test_derived_fields_follow_their_parameters():
+    model = MODEL.replace(radio=Derived())
+    assert [name for name in model.params if name.startswith("radio")] == ["radio_power"]
+    batch = model.predict(RADIO, radio_power=[2e21, 2e22])
+    np.testing.assert_allclose(batch[1], model.predict(RADIO.replace(at=LOG_RADIO - 1)), rtol=1e-3)
+
+
+@relation
+class BrighterEarly(gg.Relation):
+    redshift: float
+
+    def distribution(self, log_sfr, z):
+        return Normal(21.3 + log_sfr + np.where(z > self.redshift, 0.5, 0.0), 0.2)
+
+
+@pytest.mark.parametrize("step", [0.7, 1.01, 2.7, 3.3])
+def test_a_step_in_redshift(step):
+    model, counts = (
+        MODEL.replace(radio=BrighterEarly(step)),
+        gg.NumberCounts("radio", at=0.03, cumulative=True),
+    )
+    agree(model, counts, sum(model.predict(counts.replace(z=z)) for z in ((0, step), (step, 6))))
+
+
+@relation
+class TakesNoArrays(gg.Relation):
+    power: float = 2e21
+
+    def distribution(self, log_sfr):
+        return Normal(math.log10(self.power) + log_sfr, 0.2)
+
+
+@relation
+class Overweight(gg.Relation):
+    def distribution(self, log_sfr):
+        return Mixture((9, 1), (Normal(21 + log_sfr, 0.2), Normal(22 + log_sfr, 0.2)))
+
+
+def test_other_slips_are_explained():
+    with pytest.raises(gg.GhostgridError, match="TakesNoArrays raised TypeError.*NumPy that broadcasts"):
+        MODEL.replace(radio=TakesNoArrays()).predict(RADIO, radio_power=[1e21, 2e21])
+    with pytest.raises(gg.GhostgridError, match="add up to 1"):
+        MODEL.replace(radio=Overweight()).predict(RADIO)
+
+
+@relation
+class PolynomialHalos(gg.Halos):
+    coefficients: np.ndarray
+    log_mhalo_range = (11.0, 15.0)
+
+    def log_density(self, log_mhalo, z, cosmology):
+        return np.polyval(self.coefficients, log_mhalo - 11)
+
+
+def test_a_users_own_halos():
+    model = MODEL.replace(halos=PolynomialHalos(np.array([-1.0, -2.0])))
+    agree(model, gg.MassFunction(at=[6], cumulative=True), 0.01 * (1 - 1e-4) / np.log(10))

@@ -123,6 +123,8 @@ def test_reads_the_format_of_class(tmp_path):
     [
         ({"header": CLASS_HEADER.format(1.5)}, "at z = 1.5"),
         ({"header": "k [1/Mpc]  P"}, "1/Mpc"),
+        ({"header": "k[/Mpc] P[Mpc^3]"}, "1/Mpc"),
+        ({"header": "Redshift: 1"}, "at z = 1"),
         ({"header": "", "k": POWER.k[POWER.k < 0.5], "power": POWER.power[POWER.k < 0.5]}, "too little"),
         ({"header": "", "power": POWER.power * (1 + 6 * POWER.k**1.2)}, "non-linear"),
         ({"header": "", "power": -POWER.power}, "power"),
@@ -191,3 +193,28 @@ def test_files_refuse_a_varied_cosmology(halos):
 def test_a_bare_table_refuses_bias():
     with pytest.raises(gg.GhostgridError, match="no power spectrum"):
         gg.Model.from_preset().replace(halos=TABLE).predict(gg.Bias("emu"))
+
+
+@pytest.mark.parametrize("placeholder", [-999, -99, 0])
+def test_placeholders_for_empty_bins_are_refused(placeholder):
+    with pytest.raises(gg.GhostgridError, match="log_phi jumps near"):
+        gg.TabulatedHalos(TABLE.z, TABLE.log_mhalo, np.where(TABLE.log_phi < -8, placeholder, TABLE.log_phi))
+
+
+def test_redshifts_must_be_close_enough_to_interpolate():
+    masses = np.arange(7, 12.1)
+    whole_numbers = gg.TabulatedHalos(TABLE.z[::10], TABLE.log_mhalo[::5], TABLE.log_phi[::10, ::5])
+    np.testing.assert_allclose(
+        *(halos.log_density(masses, 2.5, None) for halos in (whole_numbers, TABLE)), atol=0.003
+    )
+    ends = gg.TabulatedHalos(TABLE.z[::60], TABLE.log_mhalo, TABLE.log_phi[::60])
+    np.testing.assert_allclose(*(halos.log_density(masses, 6.0, None) for halos in (ends, TABLE)))
+    with pytest.raises(gg.GhostgridError, match="nothing between z = 0 and 6"):
+        ends.log_density(masses, 2.0, None)
+
+
+@pytest.mark.parametrize("unit", ["h/Mpc", "h*Mpc^-1", "h Mpc$^{-1}$", "Mpc^-1 h", "h / Mpc"])
+def test_ways_to_write_h_over_mpc(tmp_path, unit):
+    assert len(gg.TabulatedPower.from_file(write_power(tmp_path / "pk.dat", f"k [{unit}]  P")).k) == len(
+        POWER.k
+    )

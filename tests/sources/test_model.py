@@ -1,6 +1,8 @@
 import dataclasses
 import json
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -102,3 +104,8 @@ def test_quantities_are_converted():
 def test_bad_input_is_named(action, message):
     with pytest.raises(gg.GhostgridError, match=message):
         action()
+
+
+def test_every_public_name_loads_in_a_new_process():
+    code = "import ghostgrid as gg; gg.relations.Moster13; gg.distributions.Normal; [getattr(gg, n) for n in gg.__all__]"
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -49,7 +49,8 @@ class Deposited(PlaneMethod):
         # Where the residual's short tail sets a result, as in a joint function, the grid must be finer.
         joint = "selected" in points.cases.settings or (len(self.request.tracers) > 1 and targets.pointwise)
         fineness = demand.effort.tolerance ** (-1 / 3) * demand.effort.inner_boost * (2.5 if joint else 1.0)
-        self._response, width = _response(
+        response = _small_response if len(targets) <= 32 else _large_response
+        self._response, width = response(
             fixed_shape(base), targets, tracer.is_magnitude, fineness, demand.effort.depth
         )
         shape = (*points.log_sfr.shape[:2], points.cases.count, -1)
@@ -128,7 +129,6 @@ def fixed_shape(base: Distribution) -> Distribution:
     return residual
 
 
-@functools.lru_cache(maxsize=1024)
 def _response(
     residual: Any, targets: Targets, rare_when_low: bool, fineness: float, depth: float
 ) -> tuple[Response, float]:
@@ -144,3 +144,8 @@ def _response(
         grid, lambda centres: respond(dataclasses.replace(residual, mean=centres), targets, 1)
     )
     return response, width / spacing
+
+
+# A survey needs a small one for each redshift. Each cache holds about 100 MB.
+_small_response = functools.lru_cache(maxsize=1024)(_response)
+_large_response = functools.lru_cache(maxsize=96)(_response)

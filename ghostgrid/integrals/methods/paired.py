@@ -39,6 +39,8 @@ class Paired(PlaneMethod):
         widths = [effective_width(residual, effort.depth) for residual in residuals]
         self._widths = min(widths), min(widths) * math.sqrt(1 - correlation**2)
         step = self._widths[1] * 0.3 * (1e3 * effort.tolerance) ** 0.2 / min(effort.inner_boost, 1.5)
+        # Sums over both magnitudes smooth away most of the narrow ridge.
+        step *= 1.0 if any(targets.pointwise for targets in request.targets) else 2.0
         self._sums = _pair_sums(residuals, correlation, request.targets, step)
         extents = [(side.origin, side.origin + side.size * side.step) for side in self._sums.sides]
         need = functools.partial(

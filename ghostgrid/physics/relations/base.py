@@ -32,7 +32,7 @@ class Relation:
     """Higher redshifts are refused."""
 
     redshift_kinks: ClassVar[tuple[float, ...]] = ()
-    """Where the relation is not smooth in redshift. Naming them saves nodes in counts."""
+    """Where the relation is not smooth in redshift. Naming them, even as (), saves nodes in counts."""
 
 
 def exp10(x: Array) -> Array:
