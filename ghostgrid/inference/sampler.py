@@ -1,8 +1,9 @@
 """A fit as a sequence of turns: find the modes, converge hot, cool, and draw.
 
 With an emulator, the warm-up retrains it wherever the walkers find it wanting, and each draw is a run of
-emulated steps that exact values then accept or reject (Liu's surrogate transitions). Heating and adaptation
-end before the first draw, so the draws follow the exact posterior however good the emulator is.
+emulated steps that exact values then accept or reject (Liu's surrogate transitions). So the draws follow the
+exact posterior however good the emulator is. Heating ends before the first draw. After that the proposals and
+the emulator change only when the chains have doubled in length, which is too seldom to bias them.
 """
 
 import math
@@ -26,7 +27,9 @@ _SNAPSHOTS = 8  # of the walkers on each rung, which make the next one's archive
 _PROBES = 128  # exact values that judge the emulator on each rung
 _AGREEMENT = {"hot": 0.4, "cold": 0.6}  # the share of emulated moves that exact values must accept
 _MOST_TRAININGS, _MOST_RETRAININGS = 8, 2
-_PILOT_STEPS = 400
+_PILOT_STEPS, _PARTING_STEPS = 400, 8
+_FIRST_ADAPTATION = 64  # draws
+_STICKY = 5.0  # a chain waits about e to this power of draws where the emulator is this much too low
 _MOST_STORED = 2**22  # values; beyond it every other draw is dropped
 
 
@@ -60,12 +63,16 @@ class Sampler:
         between = math.ceil(math.log(_HOTTEST) / math.log(1 + 1.3 / math.sqrt(d)))
         ends = _REPEATS - 1 if d > 4 else 1
         self.ladder = [_HOTTEST] * ends + np.geomspace(_HOTTEST, 1, between + 1).tolist() + [1.0] * ends
+        self._stride = min(3 + d // 2, 10)  # steps between snapshots
+        self.warm_up_steps = len(self.ladder) * _SNAPSHOTS * self._stride * self._walkers  # at the least
 
     def advance(self) -> None:
         state = self.state
         random = np.random.default_rng([self._seed, state.turn])
         if not state.modes.size:
             self._start(random)
+        elif state.steps and len(state.draws) * state.steps >= state.adapt_at:
+            self._adapt(random)
         elif state.steps:
             self._draw(random)
         elif state.rung < len(self.ladder):
@@ -127,7 +134,7 @@ class Sampler:
         """Let the walkers settle on this rung, and then either retrain the emulator or cool them."""
         state, temperature = self.state, self.ladder[self.state.rung]
         moves, points, values = self._moves, state.points, self.cheap(state.points)
-        snapshots, stride = [], min(3 + self._d // 2, 10)
+        snapshots, stride = [], self._stride
         if self._emulate and temperature == 1:
             stride *= 4  # steps are cheap, and a less correlated archive makes better proposals
         for _ in range(_SNAPSHOTS):
@@ -208,7 +215,27 @@ class Sampler:
         values = self.cheap(points) if self._emulate else exact
         state.draws = np.column_stack([points, exact, values])[None]
         state.steps = self._steps_to_forget(points, values, random) if self._emulate else 2
-        state.points = state.known_points = state.known_values = np.empty(0)
+        state.adapt_at = max(_FIRST_ADAPTATION * state.steps, 1024)
+
+    def _adapt(self, random: Random) -> None:
+        """Free chains that are stuck where the proposals seldom reach, or the emulator is too low."""
+        state, moves, count = self.state, self._moves, _SNAPSHOTS * self._walkers
+        recent = state.draws[len(state.draws) // 2 :].reshape(-1, self._d + 2)
+        recent = random.permutation(recent[np.isfinite(recent[:, -2])])[: 2 * count]
+        points, errors = recent[:, :-2], recent[:, -2] - recent[:, -1]
+        lacking = recent[:, -2] - 0.5 * np.square(points).sum(axis=1) - moves.mixture.locate(points)[0]
+        favour = np.maximum(0.3 * (lacking - np.median(lacking)), errors - np.median(errors)).clip(0, 3)
+        points = points[_resampled(favour, count, random)]
+        if self._emulate:  # a few steps part the copies
+            points = moves.run(self.cheap, points, self.cheap(points), _PARTING_STEPS, random)[0]
+        if errors.max() - np.median(errors) > _STICKY and state.trainings < 2 * _MOST_TRAININGS:
+            self._train(random.permutation(points)[: self._training_points], random)
+            last = state.draws[-1].copy()
+            last[:, -1] = self.cheap(last[:, :-2])
+            state.draws = np.concatenate([state.draws[:-1], last[None]])
+        archive = np.vstack([points, random.permutation(moves.archive)[:count]])
+        state.moves = Moves.around(archive, float(moves.size), random)
+        state.adapt_at = 2 * len(state.draws) * state.steps
 
     def _steps_to_forget(self, points: Floats, values: Floats, random: Random) -> int:
         """The longest autocorrelation time on the emulator. Exact values any more often would be wasted."""

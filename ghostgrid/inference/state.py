@@ -35,6 +35,7 @@ class State:
     trainings: int = 0
     retrainings: int = 0  # on this rung
     steps: int = 0  # between draws; 0 until the warm-up is over
+    adapt_at: int = 0  # the length of the chains, in steps, at which they next learn from their past
     proposed: int = 0
     accepted: int = 0
     exact_calls: int = 0

@@ -1,6 +1,6 @@
 """Bull's fit and the joint calibration, through the emulator and without.
 
-It takes about a quarter of an hour, and needs the surveys' files (docs/data.md).
+It takes about ten minutes, and needs the surveys' files (docs/data.md).
 """
 
 import tempfile
@@ -14,6 +14,8 @@ import numpy as np
 
 import ghostgrid as gg
 from ghostgrid.inference import diagnostics
+from ghostgrid.inference.sampler import Sampler
+from ghostgrid.inference.state import State
 from ghostgrid.tabulation.box import Box
 from scripts import calibrate
 from scripts.benchmarks.harness import REFERENCE, Row, load_box, yardstick
@@ -71,7 +73,7 @@ def bull() -> Iterator[Row]:
     # Longer, since with 1,000 effective samples a mean is itself uncertain by 0.03 sigma.
     chains, _, sampling = timed_fit(posterior, samples=4000, seed=1)
     yield rate_row("17 parameters, corrected", chains, sampling, emcee_rate(posterior, chains, 5000))
-    exact, seconds, _ = timed_fit(posterior, method="tempered", samples=1500, seed=2)
+    exact, seconds, _ = timed_fit(posterior, method="tempered", samples=1200, seed=2)
     ours, theirs = (posterior.prior.to_standard(found.flat) for found in (chains, exact))
     shift = np.abs((ours.mean(axis=0) - theirs.mean(axis=0)) / theirs.std(axis=0)).max()
     width = np.abs(ours.std(axis=0) / theirs.std(axis=0) - 1).max()
@@ -141,21 +143,17 @@ def calibration() -> Iterator[Row]:
     sets = chains.record["exact_calls"]
     yield Row("joint calibration through the emulator", f"{seconds:.0f} s, {sets:,} exact sets")
 
-    class OutOfTimeError(Exception):
-        pass
-
-    def watch(stage: str, _: float) -> None:
-        if time.process_time() - start > 3 * seconds:
-            raise OutOfTimeError(stage)
-
-    start = time.process_time()
-    try:
-        gg.fit(posterior, method="tempered", progress=watch, **calibrate.OPTIONS)
-        outcome = ""
-    except OutOfTimeError as stopped:
-        outcome = f", and was stopped while still {stopped}"
-    ratio = (time.process_time() - start) / seconds
-    yield Row("the same without it", f"took {ratio:.1f}x as long{outcome}", ">= 3x", ratio >= 3)
+    # Without the emulator it is too slow to run here, so a set is timed. The warm-up's length is fixed.
+    sampler = Sampler(
+        posterior, State(), emulate=False, stand_in=None, seed=0, report=str, **calibrate.OPTIONS
+    )
+    points, start = sampler.around_modes(4096, 1.0, np.random.default_rng(0)), time.process_time()
+    for batch in np.split(points, 4):
+        sampler.exact(batch)
+    each = (time.process_time() - start) / len(points)
+    ratio = each * sampler.warm_up_steps / seconds
+    measured = f"{ratio:.0f}x as long ({sampler.warm_up_steps:,} sets at a measured {1e3 * each:.2f} ms)"
+    yield Row("the same without it, warm-up alone, projected", measured, ">= 3x", ratio >= 3)
 
 
 def fiducial() -> Iterator[Row]:

@@ -4,6 +4,7 @@ from scipy import stats
 
 import ghostgrid as gg
 from ghostgrid.inference import diagnostics, sampler
+from ghostgrid.inference.state import State
 from ghostgrid.inference.surrogate import Surrogate
 from tests.inference.toys import X, linear_problem, measured, polynomial, two_modes
 
@@ -43,6 +44,22 @@ def test_exact_values_correct_a_biased_emulator_and_report_the_shift(monkeypatch
     assert_gaussian(chains, mean, covariance)
     np.testing.assert_allclose(chains.shifts, [0.5, 0], atol=0.06)
     assert 0.6 < chains.record["acceptance"] < 0.85
+
+
+def test_a_chain_stuck_where_the_emulator_is_too_low_is_freed():
+    posterior, mean, covariance = linear_problem(2)
+    options = {"emulate": True, "stand_in": None, "chains": 8, "starts": 1, "seed": 0, "report": str}
+    run = sampler.Sampler(posterior, State(), **options)
+    while not run.state.steps:
+        run.advance()
+    run.state.draws[-1, 0, -1] -= 30
+    while len(run.state.draws) < 1200:
+        run.advance()
+    moved = (np.diff(run.state.draws[:, 0, 0]) != 0).nonzero()[0]
+    assert 64 <= moved[0] < 600
+    assert run.state.trainings == 2
+    late = posterior.prior.from_normal(run.state.draws[600:, :, :2]).reshape(-1, 2)
+    np.testing.assert_allclose((late.mean(axis=0) - mean) / np.sqrt(covariance.diagonal()), 0, atol=0.1)
 
 
 def test_maximise_lists_the_modes():
