@@ -34,7 +34,7 @@ _INTEGRALS: Mapping[type, Callable[[Chain, Any, float], Integral]] = {
     obs.Bias: ratios.bias,
     obs.CrossMatchFraction: ratios.cross_match,
     obs.PassiveFraction: ratios.passive_fraction,
-    obs.TullyFisher: ratios.tully_fisher,
+    obs.TullyFisher: ratios.VelocityTrend,
 }
 
 _VALUES_AT_ONCE = 2**17

@@ -33,31 +33,40 @@ class Ratio:
     highest: float = np.inf
 
     def __call__(self, cases: Cases) -> Floats:
-        whole = self.whole(cases)
-        for case, place in np.argwhere(whole < _FEWEST)[:1]:
-            raise GhostgridError(
-                f"The {self.name} is undefined at {self.axis.name} = {self.axis.values[place]:g} for "
-                f"{cases.describe(case)}: it has under {_FEWEST:g} galaxies per Mpc^3. Leave it out."
-            )
+        whole = _populated(self.whole(cases), cases, self.axis, self.name)
         ratio = self.part(cases).reshape(*whole.shape, -1) / whole[..., None]
         return np.minimum(ratio, self.highest).reshape(cases.count, -1)
 
 
-@dataclasses.dataclass(frozen=True)
-class Interleaved:
-    integrals: tuple[Integral, ...]
+def _populated(density: Floats, cases: Cases, axis: Axis, name: str) -> Floats:
+    for case, place in np.argwhere(density < _FEWEST)[:1]:
+        raise GhostgridError(
+            f"The {name} is undefined at {axis.name} = {axis.values[place]:g} for "
+            f"{cases.describe(case)}: it has under {_FEWEST:g} galaxies per Mpc^3. Leave it out."
+        )
+    return density
+
+
+class VelocityTrend:
+    """The mean or the scatter of log Vmax, from its moments over the halos."""
+
+    def __init__(self, chain: Chain, relation: TullyFisher, tolerance: float) -> None:
+        chain.require("velocity", "the Tully-Fisher relation")
+        chain.check_redshifts(relation.z.min(), relation.z.max(), ["velocity"])
+        self._relation = relation
+        powers = range(2 if relation.statistic == "mean" else 3)
+        weightings = tuple(Weighting(velocity_power=power) for power in powers)
+        self._moments = StellarMassFunction(relation, tolerance / 2, _FEWEST, weightings)
 
     def __call__(self, cases: Cases) -> Floats:
-        return np.stack([integral(cases) for integral in self.integrals], axis=-1).reshape(cases.count, -1)
-
-
-@dataclasses.dataclass(frozen=True)
-class Scatter:
-    moments: Integral  # the mean and the mean square, interleaved
-
-    def __call__(self, cases: Cases) -> Floats:
-        moments = self.moments(cases)
-        return np.sqrt(np.maximum(moments[:, 1::2] - moments[:, ::2] ** 2, 0.0))
+        moments, relation = self._moments.apart(cases), self._relation
+        whole = _populated(moments[..., 0], cases, relation.axis, relation.long_name)
+        mean = moments[..., 1] / whole
+        return (
+            mean
+            if relation.statistic == "mean"
+            else np.sqrt(np.maximum(moments[..., 2] / whole - mean**2, 0.0))
+        )
 
 
 def passive_fraction(chain: Chain, fraction: PassiveFraction, tolerance: float) -> Integral:
@@ -65,19 +74,6 @@ def passive_fraction(chain: Chain, fraction: PassiveFraction, tolerance: float) 
         StellarMassFunction(fraction, tolerance / 2, _FEWEST, population=name) for name in ("passive", "all")
     )
     return Ratio(part, whole, fraction.axis, fraction.long_name, 1.0)
-
-
-def tully_fisher(chain: Chain, relation: TullyFisher, tolerance: float) -> Integral:
-    chain.require("velocity", "the Tully-Fisher relation")
-    chain.check_redshifts(relation.z.min(), relation.z.max(), ["velocity"])
-    # The scatter is a small difference of large moments.
-    tight = max(tolerance / (2 if relation.statistic == "mean" else 100), 1e-7)
-    whole, *parts = (
-        StellarMassFunction(relation, tight, _FEWEST, (Weighting(velocity_power=n),)) for n in range(3)
-    )
-    if relation.statistic == "mean":
-        return Ratio(parts[0], whole, relation.axis, relation.long_name)
-    return Scatter(Ratio(Interleaved(tuple(parts)), whole, relation.axis, relation.long_name))
 
 
 def cross_match(chain: Chain, fraction: CrossMatchFraction, tolerance: float) -> Integral:

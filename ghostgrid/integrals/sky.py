@@ -20,7 +20,7 @@ from ghostgrid.quadrature.panels import integrate_panels, split_evenly
 from ghostgrid.quadrature.targets import Targets
 
 _SKY_VOLUME = 1e8  # Mpc^3 per deg^2, more than any range of redshift has
-_WIDEST_PANEL = 0.65  # in ln(1 + z)
+_WIDEST_PANEL = 0.45  # in ln(1 + z)
 _NEARBY = {0.03, 0.12}  # panels end here too, since bright galaxies crowd towards z = 0
 _MAGNIFICATIONS = 20
 

@@ -37,21 +37,23 @@ class StellarMassFunction:
         self._weightings = weightings
 
     def __call__(self, cases: Cases) -> Floats:
-        return np.concatenate([self._block(block) for block in cases.blocks(_BLOCK)]) * self._scale
+        return self.apart(cases).sum(axis=-1)
+
+    def apart(self, cases: Cases) -> Floats:
+        """(cases, bins, weightings), all on the same nodes in stellar mass."""
+        return np.concatenate([self._block(block) for block in cases.blocks(_BLOCK)]) * self._scale[:, None]
 
     def _block(self, cases: Cases) -> Floats:
         def density(owner: Ints, log_mstar: Floats) -> Floats:
-            number = sum(
-                self._all_galaxies(cases, owner, log_mstar, weighting) for weighting in self._weightings
+            number = np.array(
+                [self._all_galaxies(cases, owner, log_mstar, each) for each in self._weightings]
             )
             if self._population != "all":
                 number *= population_shares(cases, owner, log_mstar)[self._population]
-            return np.where(number >= 0, number, np.nan)[:, None]
+            return np.where(number >= 0, number, np.nan).T
 
         top, floor = LOG_MSTAR_RANGE[1], np.array([self._floor])
-        return at_targets(density, cases.count, self._targets, top, _WIDEST_PANEL, self._tolerance, floor)[
-            ..., 0
-        ]
+        return at_targets(density, cases.count, self._targets, top, _WIDEST_PANEL, self._tolerance, floor)
 
     def _all_galaxies(
         self, cases: Cases, owner: Ints, log_mstar: Floats, weighting: Weighting, retries: int = 0

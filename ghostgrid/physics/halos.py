@@ -137,9 +137,9 @@ class TabulatedHalos(Halos):
                 if swing.max() > _LARGEST_SWING:
                     row, column = np.unravel_index(swing.argmax(), swing.shape)[:: -1 if axis else 1]
                     raise GhostgridError(
-                        f"log_phi jumps near z = {self.z[row]:g}, log_mhalo = {self.log_mhalo[column]:g}, so it "
-                        "cannot be interpolated. Replace placeholders for empty bins by a smooth decline, or "
-                        "leave those masses out and pass truncate=True."
+                        f"log_phi jumps near z = {self.z[row]:g}, log_mhalo = {self.log_mhalo[column]:g}, "
+                        "so it cannot be interpolated. Replace placeholders for empty bins by a smooth "
+                        "decline, or leave those masses out and pass truncate=True."
                     )
 
     @classmethod
@@ -201,8 +201,8 @@ class TabulatedHalos(Halos):
         widest = 1.0 if len(self.z) > 3 else 0.25  # with fewer redshifts the spline is not cubic
         if np.abs(self.z - z).min() > 1e-9 and self.z[above] - self.z[above - 1] > widest + 1e-9:
             raise GhostgridError(
-                f"The halo table has nothing between z = {self.z[above - 1]:g} and {self.z[above]:g}, too wide a "
-                f"gap to interpolate to z = {z:g}. Give four or more redshifts, at most 1 apart."
+                f"The halo table has nothing between z = {self.z[above - 1]:g} and {self.z[above]:g}, too "
+                f"wide a gap to interpolate to z = {z:g}. Give four or more redshifts, at most 1 apart."
             )
         row = self._across_redshift(z) if len(self.z) > 1 else self.log_phi[0]
         return CubicSpline(self.log_mhalo, row)(log_mhalo)

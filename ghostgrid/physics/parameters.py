@@ -68,6 +68,6 @@ def broadcasting(component: Any) -> Iterator[None]:
         if isinstance(error, GhostgridError) or is_built_in(component):
             raise
         raise GhostgridError(
-            f"{type(component).__name__} raised {error!r}. Its arguments and varied parameters may be arrays, "
-            "so write it in NumPy that broadcasts: np.log10 for math.log10, and np.where for if."
+            f"{type(component).__name__} raised {error!r}. Its arguments and varied parameters may be "
+            "arrays, so write it in NumPy that broadcasts: np.log10 for math.log10, and np.where for if."
         ) from error

@@ -153,11 +153,11 @@ def place_rows(
             for j in range(np.uint64(first), np.uint64(last)):
                 here, count, shift = np.uint64(cell[j]), counts[c, j], _SHIFTS[place]
                 for k in range(count):
-                    r = np.uint64(row + k)
-                    lowest[r], span[r], growth[r] = plan[here, 0], plan[here, 1], plan[here, 3]
-                    part[r], begin[r], height[r] = count * ROW, k * ROW + shift, weight[c, j]
-                    centre[r], scale[r] = mean[c, j], sigma[c, j]
-                    labels[0, r], labels[1, r], labels[2, r] = c, j, place
+                    at = np.uint64(row + k)
+                    lowest[at], span[at], growth[at] = plan[here, 0], plan[here, 1], plan[here, 3]
+                    part[at], begin[at], height[at] = count * ROW, k * ROW + shift, weight[c, j]
+                    centre[at], scale[at] = mean[c, j], sigma[c, j]
+                    labels[0, at], labels[1, at], labels[2, at] = c, j, place
                 row += count
                 place = place + 1 if place < PERIOD - 1 else 0
         row_starts[index + 1] = row
