@@ -21,7 +21,7 @@ from ghostgrid.quadrature.targets import Targets
 
 _SKY_VOLUME = 1e8  # Mpc^3 per deg^2, more than any range of redshift has
 _WIDEST_PANEL = 0.45  # in ln(1 + z)
-_NEARBY = {0.03, 0.12}  # panels end here too, since bright galaxies crowd towards z = 0
+_NEARBY = {0.008, 0.03, 0.12}  # panels end here too, since bright galaxies crowd towards z = 0
 _MAGNIFICATIONS = 20
 
 
