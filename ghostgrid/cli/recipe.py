@@ -9,7 +9,7 @@ from typing import Any
 
 import ghostgrid as gg
 from ghostgrid import observables
-from ghostgrid.arguments import as_choice, as_count, as_number
+from ghostgrid.arguments import as_choice, as_count, as_flag, as_number
 from ghostgrid.cli import forecast_recipe, ranges
 from ghostgrid.data import DATASETS
 from ghostgrid.emulation.emulator import MAX_SEED, METHODS
@@ -18,8 +18,11 @@ from ghostgrid.physics.relations.submm import PUBLISHED
 from ghostgrid.sources.model import Model
 from ghostgrid.tabulation.designs import Design, Grid, Sobol
 
+_OPTIONS = {"subhalos": gg.TinkerWetzel10Subhalos, "lensing": gg.StrongLensing}
+_BIASES = {"tinker10": gg.Tinker10Bias, "sheth_tormen99": gg.ShethTormen99Bias}
+
 SECTIONS = {
-    "model": ("preset", "tolerance", "halos", "power", "submm", "optical", "parameters"),
+    "model": ("preset", "tolerance", "halos", "power", "submm", "optical", "bias", *_OPTIONS, "parameters"),
     "observables": None,
     "design": ("kind", "n", "seed", "parameters"),
     "table": ("path", "chunk", "storage_options"),
@@ -136,6 +139,10 @@ def build_model(preset: str, section: Mapping[str, Any], folder: Path) -> Model:
         raise GhostgridError("Give either halos (a mass function) or power (a spectrum), not both.")
     for slot in section.keys() & {"submm", "optical"}:
         model = model.replace(**{slot: _relation(slot, section[slot], folder)})
+    for slot in section.keys() & _OPTIONS.keys():
+        model = model.replace(**{slot: _OPTIONS[slot]() if as_flag(slot, section[slot]) else None})
+    if "bias" in section:
+        model = model.replace(bias=_BIASES[as_choice("bias", section["bias"], _BIASES)]())
     model = model.with_params(**subtable(section, "parameters", model.parameters))
     if "halos" in section:
         return model.replace(halos=gg.TabulatedHalos.from_file(location(section["halos"], "halos", folder)))

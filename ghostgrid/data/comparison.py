@@ -9,7 +9,7 @@ from ghostgrid.arguments import Floats
 from ghostgrid.data.conventions import bin_nodes
 from ghostgrid.data.measurement import Measurement, moved
 from ghostgrid.errors import GhostgridError
-from ghostgrid.observables import Observable
+from ghostgrid.observables import Observable, SurveyObservable
 from ghostgrid.sources.source import Source
 
 _NODES_IN_A_BIN = 6
@@ -45,14 +45,19 @@ def compare(source: Source, data: Measurement, /, **params: float) -> Comparison
     if not held or (axis.edges is not None and any(o.identity == data.observable.identity for o in held)):
         return Comparison(data, predict(data.observable))
     identity = moved(data.observable, axis.values).identity
+    namesakes = [repr(o) for o in held if o.long_name == data.observable.long_name]
     problem = GhostgridError(
-        f"{data.name} measures the {data.observable.long_name}, which this source does not hold. "
-        f"It has: {'; '.join(o.long_name for o in held)}."
+        f"{data.name} measures the {data.observable.long_name}, which this source does not hold"
+        + (f" as {data.observable!r}" if namesakes else "")
+        + f". It has: {'; '.join(namesakes or [o.long_name for o in held])}."
     )
     found = []
-    for points in (np.unique(o.coordinates[axis.name]) for o in held if o.identity == identity):
+    for stored in (o for o in held if o.identity == identity):
+        points = np.unique(stored.coordinates[axis.name])
+        # The stored points may reach beyond the redshifts of the data's survey.
+        curve = stored if isinstance(stored, SurveyObservable) else data.observable
         try:
-            found.append(_interpolated(data, points, predict(moved(data.observable, points))))
+            found.append(_interpolated(data, points, predict(moved(curve, points))))
         except GhostgridError as error:  # the same curve at another redshift may yet serve
             problem = error
     if not found:

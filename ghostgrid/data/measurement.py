@@ -9,7 +9,7 @@ import numpy as np
 
 from ghostgrid.arguments import Floats, as_floats, as_number, check_range
 from ghostgrid.errors import GhostgridError
-from ghostgrid.observables import Observable, Output
+from ghostgrid.observables import Observable, Output, SurveyObservable
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -177,4 +177,5 @@ def moved(observable: Observable, points: Floats) -> Observable:
     (axis,) = observable.axes
     if isinstance(observable, Output):
         return observable.replace(at={axis.name: points})
-    return observable.replace(**{"z" if axis.name == "redshift" else "at": points})
+    along_z = axis.name == "redshift" and not isinstance(observable, SurveyObservable)
+    return observable.replace(**{"z" if along_z else "at": points})

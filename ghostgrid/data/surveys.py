@@ -58,19 +58,12 @@ def _luminosity_functions() -> Iterator[tuple[str, Survey]]:
     paper, per_magnitude = "Mauch & Sadler 2007, MNRAS 375, 931", Conventions(0.7, per=0.4)
     yield "mauch-radio", Survey(paper, per_magnitude, layouts.mauch, upstream.MAUCH)
     yield "mauch-radio-fit", Survey(paper, per_magnitude, published.mauch_fit)
-    paper, first_block = (
-        "Henriques et al. 2015, from three surveys",
-        partial(np.loadtxt, skiprows=1, max_rows=15),
-    )
-    yield (
-        "henriques-K",
-        Survey(paper, Conventions(1.0), layouts.k_compilation, upstream.K_COMPILATION, first_block),
-    )
-    paper, per_ln = "Gunawardhana et al. 2013, MNRAS 433, 2764", Conventions(0.7, per=1 / math.log(10))
-    yield (
-        "gunawardhana-halpha",
-        Survey(paper, per_ln, layouts.gunawardhana, upstream.GUNAWARDHANA, layouts.read_gunawardhana),
-    )
+    paper, file = "Henriques et al. 2015, from three surveys", upstream.K_COMPILATION
+    first_block = partial(np.loadtxt, skiprows=1, max_rows=15)
+    yield "henriques-K", Survey(paper, Conventions(1.0), layouts.k_compilation, file, first_block)
+    paper, file = "Gunawardhana et al. 2013, MNRAS 433, 2764", upstream.GUNAWARDHANA
+    per_ln = Conventions(0.7, per=1 / math.log(10))
+    yield "gunawardhana-halpha", Survey(paper, per_ln, layouts.gunawardhana, file, layouts.read_gunawardhana)
     paper = "Sanders et al. 2003, AJ 126, 1607"
     yield "sanders-ir", Survey(paper, Conventions(0.75, per=0.4), layouts.sanders, upstream.SANDERS)
 

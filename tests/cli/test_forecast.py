@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import ghostgrid as gg
+from ghostgrid.cli.recipe import read_model
 
 RECIPE = """
 [model]
@@ -50,7 +51,7 @@ def test_text_and_plots_and_nothing_is_overwritten(cli):
 
 def test_the_recipe_tabulates_and_its_table_gives_bands(cli):
     cli("tabulate grid.toml --workers 1")
-    Path("sets.csv").write_text("Submm_Offset\n" + "\n".join(map(str, np.linspace(-0.1, 0.1, 101))))
+    Path("sets.csv").write_text("Submm Offset\n" + "\n".join(map(str, np.linspace(-0.1, 0.1, 101))))
     bands = table_of(cli("forecast grid.toml --source grid.zarr --samples sets.csv --csv - --plot b.png"))
     exact = table_of(cli("forecast grid.toml --csv -"))
     np.testing.assert_allclose(bands[bands["quantile"] == 0.5].dndz, exact.dndz, rtol=3e-3)
@@ -74,8 +75,32 @@ def test_mistakes(cli, text, options, message):
     assert message in cli(f"forecast bad.toml {options}", status=1).err
 
 
+def test_a_missing_sample_is_named_by_its_line(cli):
+    Path("sets.csv").write_text("sfr_offset,sfr_sigma\n0,0.3\n,0.2\n")
+    assert "line 3: a value is missing" in cli("forecast plain.toml --samples sets.csv", status=1).err
+
+
 def test_a_recipes_observable_takes_a_survey_of_its_own(cli):
     observable = '[observables.b]\nkind = "bias"\nsurvey = { preset = "s2cls", limit = 2 }\nat = [2]\n'
     Path("own.toml").write_text(observable + DESIGN)
     expected = gg.Model.from_preset().predict(gg.Bias(S2CLS, at=[2])).item()
     assert table_of(cli("predict own.toml --csv -")).value.item() == pytest.approx(expected)
+
+
+def test_a_recipe_switches_the_models_options(cli):
+    Path("options.toml").write_text('[model]\nsubhalos = true\nlensing = true\nbias = "sheth_tormen99"\n')
+    options = {
+        "subhalos": gg.TinkerWetzel10Subhalos(),
+        "lensing": gg.StrongLensing(),
+        "bias": gg.ShethTormen99Bias(),
+    }
+    assert read_model("options.toml").describe() == gg.Model.from_preset().replace(**options).describe()
+
+
+def test_every_short_name_of_predict_is_answered_and_drawn(cli):
+    names = cli("predict fiducial", status=1).err.partition("Choose from: ")[2].strip(".\n").split(", ")
+    assert {"K", "hi_mass", "tully_fisher", "r_counts", "euclid_bias"} < set(names)
+    table = table_of(cli(f"predict fiducial {' '.join(names)} --csv -"))
+    assert (table.groupby("output").value.max() > 0).sum() == len(names)
+    cli("predict fiducial mass_sfr_plane tully_fisher emu_bias hi_density --plot some.png")
+    assert Path("some.png").exists()

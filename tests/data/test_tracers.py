@@ -80,3 +80,12 @@ def test_as2uds_redshifts_add_up_to_its_counts():
         gg.load_data("stach-870-cumulative").values[1], rel=0.2
     )
     assert data.select(slice(2, 5)).observable.bins[0].tolist() == [1.4, 1.6]
+
+
+def test_a_stored_redshift_distribution_is_averaged_over_the_datas_bins(tmp_path):
+    model, data = gg.Model.from_preset("literature"), gg.load_data("as2uds-redshifts")
+    wider = gg.RedshiftDistribution(data.observable.survey.replace(z=(0.5, 6)), at=np.linspace(0.9, 6, 103))
+    table = gg.tabulate(model, wider, gg.Grid({"sfr_offset": [0, 0.1]}), tmp_path / "t.zarr")
+    stored = gg.compare(table, data)
+    assert len(stored.data) > 20
+    np.testing.assert_allclose(stored.prediction, gg.compare(model, stored.data).prediction, rtol=0.01)

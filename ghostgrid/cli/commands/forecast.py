@@ -72,6 +72,8 @@ def forecast(
 
 
 def _read_samples(path: str, draws: int) -> dict[str, Any]:
+    import numpy as np
+
     from ghostgrid.cli.sources import is_store
     from ghostgrid.textfiles import read_columns
 
@@ -80,7 +82,11 @@ def _read_samples(path: str, draws: int) -> dict[str, Any]:
 
         return Chains.load(path).draw(draws)
     table = read_columns(path)
-    names = [name.lower() for name in table.names]
+    names = ["_".join(name.lower().split()) for name in table.names]
     if not names or len(set(names)) < len(names):
         raise GhostgridError(f"{path} needs a header that names each column's parameter, once.")
+    for row in np.flatnonzero(np.isnan(table.values).any(axis=1))[:1]:
+        raise GhostgridError(
+            f"{path}, line {table.lines[row]}: a value is missing. Fill it, or delete the row."
+        )
     return dict(zip(names, table.values.T, strict=True))
