@@ -57,6 +57,8 @@ class Interpolator:
         self._nodes = np.vstack([_stencils(axis, min(taps, len(axis))) for axis in nodes])
         self._marked, self._values, self._levels = marked.ravel(), values.ravel(), levels
         self.nbytes = values.nbytes * (1 if marked is values else 2)
+        simple = self.columns == 1 and taps == 2 and len(nodes) <= 3 and self._axes[:, kernels.IS_EVEN].all()
+        self._kernel = kernels.trilinear if simple else kernels.interpolate
         stencil_bytes = 8 * values.shape[-1] * self._axes[:, kernels.TAPS].prod()
         self.gains_from_order = stencil_bytes >= 2**13 and values.nbytes >= 2**19
 
@@ -64,7 +66,7 @@ class Interpolator:
         """(n, columns) at C-ordered `points`, n >= 1, which must lie within the nodes."""
         if out is None:
             out = np.empty((len(points), self.columns))
-        if kernels.interpolate(points, self._axes, self._nodes, self._marked, out):
+        if self._kernel(points, self._axes, self._nodes, self._marked, out):
             tails.mend(points, self._axes, self._nodes, self._values, self._levels, out)
         return out
 

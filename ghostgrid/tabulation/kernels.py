@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 from ghostgrid.arguments import Floats, Ints
-from ghostgrid.quadrature.jit import inline, kernel
+from ghostgrid.quadrature.jit import kernel
 
 # Columns of `axes`, which has a row for each dimension.
 COUNT, STRIDE, TAPS, FIRST_NODE, IS_LOG, IS_EVEN = range(6)
@@ -27,6 +27,12 @@ LANES = 8  # values in a cache line
 _WIDEST = 48  # values summed at once
 _BLOCK = 128  # points whose weights are found together
 _u = np.uint64  # unsigned indices spare numba's test for negative ones
+
+# These helpers only borrow their arrays. Counting references to them would take longer than the work.
+_BORROWING: dict[str, Any] = {"_nrt": False}
+inline: Any = njit(
+    forceinline=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp"}, **_BORROWING
+)
 
 
 @kernel
@@ -59,6 +65,48 @@ def interpolate(points: Floats, axes: Ints, nodes: Floats, values: Floats, out: 
     for i in range(len(flat)):
         check += flat[i]
     return np.isnan(check)
+
+
+@kernel
+def trilinear(points: Floats, axes: Ints, nodes: Floats, values: Floats, out: Floats) -> bool:
+    """`interpolate` for one column on up to three even axes, where its bookkeeping would outweigh the sum."""
+    first, second, third = _ruler(axes, nodes, 0), _ruler(axes, nodes, 1), _ruler(axes, nodes, 2)
+    di, dj, dk, check = first[-1], second[-1], third[-1], 0.0
+    for p in range(len(points)):
+        (i, u), (j, v), (k, w) = _cell(points, p, first), _cell(points, p, second), _cell(points, p, third)
+        low, high = i + j + k, i + j + k + di
+        near = _mix(
+            _mix(values[low], values[low + dk], w), _mix(values[low + dj], values[low + dj + dk], w), v
+        )
+        far = _mix(
+            _mix(values[high], values[high + dk], w), _mix(values[high + dj], values[high + dj + dk], w), v
+        )
+        out[p, 0] = result = _mix(near, far, u)
+        check += result
+    return np.isnan(check)
+
+
+@inline
+def _ruler(axes: Ints, nodes: Floats, dim: int) -> tuple[Any, ...]:
+    """How to find a cell on an even axis. One that the grid lacks has no length and no stride."""
+    own = min(dim, len(axes) - 1)
+    origin, cells = nodes[axes[own, FIRST_NODE], 0], axes[own, COUNT] - 1
+    per_unit = (dim == own) * cells / (nodes[axes[own, FIRST_NODE] + cells, 0] - origin)
+    return _u(own), axes[own, IS_LOG], origin, per_unit, cells - 1, _u((dim == own) * axes[own, STRIDE])
+
+
+@inline
+def _cell(points: Floats, p: int, ruler: tuple[Any, ...]) -> tuple[Any, float]:
+    """The offset of a point's cell, and how far across it the point lies."""
+    dim, is_log, origin, per_unit, last, stride = ruler
+    t = ((math.log(points[p, dim]) if is_log else points[p, dim]) - origin) * per_unit
+    cell = min(int(t), last)
+    return _u(cell) * stride, t - cell
+
+
+@inline
+def _mix(a: float, b: float, t: float) -> float:
+    return a + t * (b - a)
 
 
 @kernel
