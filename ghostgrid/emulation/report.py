@@ -20,6 +20,10 @@ if TYPE_CHECKING:
     import xarray as xr
 
 STATISTICS = {"median": 50, "p95": 95, "p99": 99, "worst": 100}
+HALFWAY, LEFT_OUT = (
+    "halfway between nodes",
+    "at every other node, left out",
+)  # how a table's axes were checked
 _COVERAGES = [f"coverage{100 * level:.0f}" for level in LEVELS]
 
 
@@ -149,6 +153,14 @@ def describe(report: xr.Dataset) -> list[str]:
     if len(unchecked := labels[report["counted"].values < min(FEWEST_CHECKS, attrs["n"])]):
         more = f" and {len(unchecked) - 5} more" if len(unchecked) > 5 else ""
         lines.append(f"Not predicted, being nearly always under the floor: {'; '.join(unchecked[:5])}{more}.")
+    if "axis_method" in attrs:
+        overstated = ", which overstates it" if attrs["axis_method"] == LEFT_OUT else ""
+        lines.append(
+            f"That is at the stored redshifts and axis values. Checked {attrs['axis_method']}{overstated}, "
+            "the error at the median, the 95th percentile and the worst is:"
+        )
+        columns = (report[name].values for name in ("axis", "axis_median", "axis_p95", "axis_worst"))
+        lines += [f"  {axis}: {', '.join(map(percent, row))}" for axis, *row in zip(*columns, strict=True)]
     if "speedup" in attrs:
         lines.append(
             f"A parameter set takes {1e6 * attrs['source_seconds']:,.1f} us, against "

@@ -25,19 +25,23 @@ if TYPE_CHECKING:
 
 MAX_VALUES = 2**26  # points times bins
 
+_POINTS = 2000
 _BATCH = 128
 _TIGHTEST = 1e-5
 
 
 def validate(
     source: Emulator | Table,
-    n: int = 2000,
+    n: int | None = None,
     model: Subject | None = None,
     *,
     seed: int = 0,
     progress: Progress | None = None,
 ) -> xr.Dataset:
     """Errors of an emulator, or of a grid table's interpolation, at `n` random points in its box.
+
+    `n` is 2,000 by default, or as many as fit in memory. A table's errors between its nodes in redshift and
+    along its other axes are reported apart, as `axis_median`, `axis_p95`, `axis_p99` and `axis_worst`.
 
     A model of built-in relations is rebuilt from the source's record of it. Pass any other, or the
     function that was tabulated, as `model`. For an emulator of a user's runs there may be none, and
@@ -48,7 +52,8 @@ def validate(
             f"validate takes an Emulator or a Table, not a {type(source).__name__}. Open a path with open()."
         )
     predict, observables = source.evaluator(vary=source.box.names), source.observables
-    n = as_count("n", n, 1, max(1, MAX_VALUES // predict.size))
+    most = max(1, MAX_VALUES // predict.size)
+    n = min(_POINTS, most) if n is None else as_count("n", n, 1, most)
     seed = as_count("seed", seed, 0, MAX_SEED)
     if isinstance(source, Emulator) and source.provenance.source == OWN_RUNS and model is None:
         return source.errors()
@@ -71,8 +76,7 @@ def validate(
             Warp.of(map(floor_and_scale, observables.values(), columns), sizes, [1] * len(sizes)),
             None,
         )
-    part(progress)("done", 1.0)
-    return report_of(
+    report = report_of(
         Checks.of(points, predicted, exact, warp, ends),
         observables,
         source.box.names,
@@ -82,6 +86,15 @@ def validate(
         source_seconds=source_seconds,
         exact_seconds=exact_seconds,
     )
+    if isinstance(source, Table):
+        from ghostgrid.emulation.axes import axis_report
+
+        part(progress)("checking between nodes", 0.95)
+        with threadpool_limits(1):
+            between = axis_report(source, model, _tighter(source.provenance.tolerance), points, exact)
+        report = report.assign(between).assign_attrs(between.attrs)
+    part(progress)("done", 1.0)
+    return report
 
 
 def exact_functions(provenance: Provenance, model: Subject | None) -> tuple[Batched, Batched]:
@@ -92,9 +105,12 @@ def exact_functions(provenance: Provenance, model: Subject | None) -> tuple[Batc
         function = evaluator_of(model, provenance.observables, provenance.names)
         return function, function
     usual = provenance.exact(model)
-    if provenance.tolerance is None or provenance.tolerance <= _TIGHTEST:
-        return usual, usual
-    return usual, provenance.exact(model, max(provenance.tolerance / 10, _TIGHTEST))
+    tolerance = _tighter(provenance.tolerance)
+    return usual, usual if tolerance == provenance.tolerance else provenance.exact(model, tolerance)
+
+
+def _tighter(tolerance: float | None) -> float | None:
+    return tolerance and min(tolerance, max(tolerance / 10, _TIGHTEST))
 
 
 def exact_values(

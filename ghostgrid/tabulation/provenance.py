@@ -89,7 +89,9 @@ class Provenance:
             from ghostgrid.sources.model import Model
 
             model = Model.from_description(self.source)
-        values = evaluate(self._evaluator(model, self.tolerance), self.probe_points, self.names)
+        values = evaluate(
+            self.evaluator(model, self.tolerance, self.observables), self.probe_points, self.names
+        )
         # A later version may place its quadrature nodes otherwise, and so differ within the tolerance.
         changed = self.changed_probe(values, 2 * (self.tolerance or _ROUNDING))
         if changed:
@@ -103,7 +105,7 @@ class Provenance:
         self, model: Subject | None = None, tolerance: float | None = None
     ) -> Callable[[Floats], Floats]:
         """The checked model as a function of the varied parameters, (n, d) to (n, bins)."""
-        return self._evaluator(self.model(model), tolerance or self.tolerance)
+        return self.evaluator(self.model(model), tolerance or self.tolerance, self.observables)
 
     def changed_probe(self, values: Floats, allowed: float = _ROUNDING) -> str:
         """Words for the first of `values`, (probes, bins), that differs from the record; else nothing."""
@@ -122,11 +124,14 @@ class Provenance:
             )
         return ""
 
-    def _evaluator(self, model: Any, tolerance: float | None) -> Callable[[Floats], Floats]:
+    def evaluator(
+        self, model: Any, tolerance: float | None, observables: Mapping[str, Observable]
+    ) -> Callable[[Floats], Floats]:
+        """`model`, unchecked, as a function of the varied parameters with the others held."""
         if tolerance is not None and hasattr(model, "with_tolerance"):
             model = model.with_tolerance(tolerance)
         held = {name: p.value for name, p in self.parameters.items() if name not in self.names}
-        return evaluator_of(model, self.observables, self.names, held)
+        return evaluator_of(model, observables, self.names, held)
 
 
 def describe(subject: Any) -> dict[str, Any]:

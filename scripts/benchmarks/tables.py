@@ -1,6 +1,8 @@
 """Lookup against interpn and scipy, its accuracy, and the cost of a build. Needs `pip install interpn`.
 
-The rows on workers use the wall clock, and need two idle cores.
+The rows on workers use the wall clock, and need two idle cores. To run those alone:
+
+    python -m scripts.benchmarks.tables builds
 """
 
 import subprocess
@@ -14,9 +16,11 @@ from pathlib import Path
 import interpn
 import numpy as np
 from scipy.interpolate import NdBSpline, RegularGridInterpolator, make_interp_spline
+from threadpoolctl import threadpool_limits
 
 import ghostgrid as gg
 from ghostgrid.cli.recipe import read_recipe
+from ghostgrid.tabulation.between import halfway
 from ghostgrid.tabulation.box import Box
 from scripts.benchmarks.harness import REFERENCE, Row, best_time, load_box
 
@@ -30,10 +34,11 @@ WIDE = {
 }
 
 
-def measure() -> Iterator[Row]:
+def measure(*names: str) -> Iterator[Row]:
+    parts = {p.__name__: p for p in (accuracy, standard_tables, lookups, draws, builds, memory, cluster)}
     with tempfile.TemporaryDirectory() as scratch:
-        for part in (accuracy, standard_tables, lookups, draws, builds, memory, cluster):
-            yield from part(Path(scratch))
+        for name in names or parts:
+            yield from parts[name](Path(scratch))
 
 
 def wide_model() -> tuple[gg.Model, Box]:
@@ -68,29 +73,21 @@ def standard_tables(folder: Path) -> Iterator[Row]:
     """Errors above the floor, at random parameters and halfway between the nodes of every other axis."""
     for file in sorted(Path(__file__).parents[2].glob("tables/*.toml")):
         recipe = read_recipe(file)
+        if not isinstance(recipe.design, gg.Grid):
+            continue
         path = folder / f"{file.stem}.zarr"
         seconds, _ = _seconds(
             partial(gg.tabulate, recipe.model, recipe.observables, recipe.design, path, workers=1)
         )
         table, errors = gg.open(path), []
         points = table.box.random(8, seed=0)
-        for between in map(_halfway, recipe.observables.values()):
+        for between in map(halfway, recipe.observables.values()):
             exact = recipe.model.with_tolerance(1e-4).evaluator(between, table.design.names)(points)
             valid = exact > between.floor
             errors.append(np.abs(table.evaluator(between)(points)[valid] / exact[valid] - 1))
         median, high = 100 * np.percentile(np.concatenate(errors), [50, 95])
         size = f"{table.info()['bytes'] / 1e6:.1f} MB in {seconds:.0f} s"
         yield Row(f"{file.name}: median and 95th-percentile error", f"{median:.2g}%, {high:.2g}%; {size}")
-
-
-def _halfway(observable: gg.Observable) -> gg.Observable:
-    if isinstance(observable, gg.JointLuminosityFunction):
-        return gg.JointLuminosityFunction(_halfway(observable.first), _halfway(observable.second))
-    axes = {
-        name: getattr(observable, name, None) for name in ("at", "z", "log_mhalo", "log_mstar", "log_sfr")
-    }
-    arrays = {name: x for name, x in axes.items() if isinstance(x, np.ndarray) and x.ndim}
-    return observable.replace(**{name: (x[1:] + x[:-1]) / 2 for name, x in arrays.items()})
 
 
 def smooth(theta: np.ndarray) -> dict[str, np.ndarray]:
@@ -138,6 +135,13 @@ def _against_peers(table: gg.Table, nodes: np.ndarray, points: np.ndarray) -> It
     yield _ratio(
         f"{name}, one call", once, "scipy", best_time(lambda: scipy(points[0])), 5 * (len(shape) == 3)
     )
+    if isinstance(scipy, NdBSpline):
+        whole = RegularGridInterpolator([nodes] * len(shape), scipy.c)
+        whole.method, whole._spline = "cubic", scipy  # as its own solve would leave it
+        theirs = best_time(lambda: whole(points[0]))
+        yield _ratio(
+            "the same, with that spline called through RegularGridInterpolator", once, "scipy", theirs, 5
+        )
 
 
 def _scipy(nodes: np.ndarray, values: np.ndarray, method: str) -> Callable[[np.ndarray], np.ndarray]:
@@ -220,3 +224,9 @@ def cluster(folder: Path) -> Iterator[Row]:
     finally:
         runners.TASK_SECONDS = seconds
     yield Row("driver and scheduler, for each task", f"{each * 1e3:.1f} ms")
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        for row in measure(*sys.argv[1:]):
+            print(*row, sep=" | ", flush=True)

@@ -24,7 +24,9 @@ def validate(
     tolerance: Annotated[
         float | None, Option(help="Fail if the 95th-percentile error is over this, as in 0.01.")
     ] = None,
-    points: Annotated[int, Option(help="The number of fresh parameter sets.")] = 2000,
+    points: Annotated[
+        int | None, Option(help="The number of fresh parameter sets: by default 2,000, or as many as fit.")
+    ] = None,
     csv: Annotated[Path | None, Option(metavar="FILE", help="Save the errors of every bin.")] = None,
     plot: Annotated[
         Path | None, Option(metavar="FILE", help="Plot the errors, and in FILE-worst where the worst lie.")

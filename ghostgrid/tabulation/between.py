@@ -1,0 +1,65 @@
+"""A table's answers between the nodes of redshift and of an observable's other axes, beside the truth."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from ghostgrid.arguments import Floats
+from ghostgrid.observables import Observable, Output
+from ghostgrid.observables.joint import TracerPair
+from ghostgrid.tabulation.interpolator import Nodes, resample
+from ghostgrid.tabulation.lookup import Lookup
+
+
+def interpolated_axes(observable: Observable) -> Iterator[tuple[str, Floats]]:
+    """The name and sorted nodes of each axis along which a table of `observable` interpolates."""
+    for axis in observable.axes:
+        if axis.edges is None and len(nodes := np.unique(axis.values)) > 1:
+            yield axis.name, nodes
+
+
+def halfway(observable: Observable, along: str | None = None) -> Observable:
+    """The same observable halfway between the nodes of one axis, or of all."""
+    for name, nodes in interpolated_axes(observable):
+        if along in (name, None):
+            observable = _moved(observable, name, (nodes[:-1] + nodes[1:]) / 2)
+    return observable
+
+
+def _moved(observable: Observable, name: str, values: Floats) -> Observable:
+    changes: Mapping[str, object]
+    if isinstance(observable, Output):
+        changes = {"at": observable.at | {name: values}}
+    elif not isinstance(observable, TracerPair):
+        options = (field.name for field in dataclasses.fields(observable))
+        changes = {o: values for o in options if getattr(observable, o) is observable.coordinates[name]}
+    elif name == "redshift":
+        changes = {side: getattr(observable, side).replace(z=values) for side in ("first", "second")}
+    else:
+        side = "first" if name == observable.axes[-2].name else "second"
+        changes = {side: getattr(observable, side).replace(at=values)}
+    return observable.replace(**changes)
+
+
+def leaving_out(lookup: Lookup, key: str, name: str, found: Floats, exact: Floats) -> tuple[Floats, Floats]:
+    """Every other inner node of an axis: as predicted from the rest of `found`, and from `exact`.
+
+    Both are (sets, values). This serves for a function, which cannot be asked about other coordinates.
+    """
+    stored = lookup.provenance.observables[key]
+    selection = lookup.select(key, stored.coordinates)
+    nodes, positions = selection.nodes(name), np.unique(stored.coordinates[name], return_index=True)[1]
+    out = np.arange(1, len(nodes) - 1, 2)
+    axis = 1 + [axis.name for axis in stored.axes].index(name)
+    guesses = resample(
+        selection.scale.forward(found.reshape(-1, *stored.shape).take(np.delete(positions, out), axis)),
+        axis,
+        Nodes(np.delete(nodes.values, out), nodes.log),
+        nodes.values[out],
+        np.array([selection.scale.level], float),
+        lookup.taps,
+    )
+    selection.scale.invert(guesses)
+    truth = exact.reshape(-1, *stored.shape).take(positions[out], axis)
+    return guesses.reshape(len(found), -1), truth.reshape(len(found), -1)
