@@ -4,6 +4,7 @@ import contextlib
 import inspect
 import shutil
 import subprocess
+import tempfile
 import threading
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -84,7 +85,6 @@ def queue_options(settings: Mapping[str, Any]) -> tuple[Any, int, dict[str, Any]
         options.setdefault("processes", as_count("cores", options["cores"], 1, 4096))
     # The queue's nodes must reach the scheduler, so by default only holders of a fresh key may.
     options.setdefault("security", True)
-    options.setdefault("shared_temp_directory", str(Path.cwd()))  # where the jobs find that key
     options["scheduler_options"] = {"dashboard_address": "127.0.0.1:0"} | options.get("scheduler_options", {})
     return cluster, jobs, options
 
@@ -96,13 +96,41 @@ def _submit_jobs(settings: Mapping[str, Any], stack: contextlib.ExitStack) -> An
         raise GhostgridError(
             f"kind = {settings['kind']!r} needs {command}: run this on the cluster's login node."
         )
+    if options["security"] and "shared_temp_directory" not in options:
+        options["shared_temp_directory"] = stack.enter_context(_key_folder())
     try:
         cluster = stack.enter_context(cluster_class(**options))
-        cluster.scale(jobs=jobs)
-        cluster.sync(cluster._correct_state)  # submits now, so that a refusal is an error and not a long wait
+        _start(cluster, jobs)
     except (ValueError, TypeError, RuntimeError, OSError, ImportError) as error:
         raise GhostgridError(f"The {settings['kind']} jobs could not be submitted: {error}") from error
     return cluster
+
+
+def _start(cluster: Any, jobs: int) -> None:
+    """`cluster.scale` submits in the background, where a refusal is only logged and the build would wait."""
+    from distributed.core import Status
+
+    for _ in range(jobs):
+        cluster.worker_spec.update(cluster.new_worker_spec())
+    try:
+        cluster.sync(cluster._correct_state)
+    finally:
+        for job in cluster.workers.values():
+            if job.status == Status.created:  # refused, and closing the cluster would trip over it
+                job.status = Status.failed
+
+
+def _key_folder() -> tempfile.TemporaryDirectory[str]:
+    """A private folder that the jobs can reach, and that nobody would commit or share with their results."""
+    try:
+        parent = Path.home() / ".cache" / "ghostgrid"
+        parent.mkdir(parents=True, exist_ok=True)
+        return tempfile.TemporaryDirectory(prefix="keys-", dir=parent, ignore_cleanup_errors=True)
+    except (OSError, RuntimeError) as error:
+        raise GhostgridError(
+            f"The jobs' key cannot be kept in your home folder: {error}. Set shared_temp_directory to a "
+            "folder that the nodes can read."
+        ) from error
 
 
 @contextlib.contextmanager

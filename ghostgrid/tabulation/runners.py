@@ -1,6 +1,8 @@
 """Where a job's chunks run: on this machine, or on a `distributed` cluster."""
 
+import atexit
 import contextlib
+import gc
 import math
 import multiprocessing
 import os
@@ -36,6 +38,7 @@ class LocalRunner:
         self._job = job
         self._workers = workers if job.folder.shared else 1
         self._pool: Any = None
+        self._started = 0
         self._busy = False
 
     def run(self, step: Step, group: Group, numbers: Sequence[int], guess: float, collect: Collect) -> None:
@@ -58,16 +61,20 @@ class LocalRunner:
     def _in_pool(
         self, step: Step, group: Group, numbers: Sequence[int], each: float, collect: Collect
     ) -> None:
-        from dask.local import get_async
         from joblib.externals import loky
 
         workers = min(self._workers, len(numbers))
-        if self._pool is None:
+        if workers > self._started:  # an earlier step may have had work for fewer
+            self.close()
             threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
             arguments = (pack(self._job), os.getpid())
             self._pool = loky.ProcessPoolExecutor(
                 workers, initializer=_adopt, initargs=arguments, env=threads
             )
+            self._started, self._busy = workers, True
+            self._pool.submit(int)  # the processes start now, and load while Dask does
+        from dask.local import get_async
+
         size = max(1, int(TASK_SECONDS / 2 / each), len(numbers) // _MOST_LOCAL_TASKS)
         graph = {
             (group, start): (partial(_run_adopted, step, group, numbers[start : start + size]),)
@@ -174,6 +181,7 @@ def _adopt(packed: bytes, driver: int) -> None:
     _adopted = packed
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the driver's to handle
     _lock_blosc_anonymously()
+    atexit.register(gc.freeze)  # the driver would wait while every library's objects were collected
 
     def end_with_driver() -> None:
         while os.getppid() == driver:

@@ -168,7 +168,7 @@ def test_queue_settings_reach_the_job_script(kind, line):
     cluster, jobs, options = queue_options(
         {"kind": kind, "jobs": 3, "cores": 4, "memory": "8GB", "queue": "short"}
     )
-    assert options.pop("security") is True and options.pop("shared_temp_directory")
+    assert options.pop("security") is True
     assert options.pop("scheduler_options")["dashboard_address"].startswith("127.0.0.1")
     script = cluster.job_cls("tcp://127.0.0.1:1", **options).job_script()
     assert jobs == 3 and line in script and "--nthreads 1" in script and "--nworkers 4" in script
@@ -188,3 +188,27 @@ def test_bad_cluster_settings_are_refused(settings, message):
     pytest.importorskip("dask_jobqueue")
     with pytest.raises(gg.GhostgridError, match=message), connect(settings):
         pass
+
+
+def test_a_refused_job_is_explained_and_leaves_no_key_behind(tmp_path):
+    pytest.importorskip("dask_jobqueue")
+    pytest.importorskip("cryptography")
+    for name in ("home", "work", "bin"):
+        (tmp_path / name).mkdir()
+    (sbatch := tmp_path / "bin" / "sbatch").write_text(
+        '#!/bin/sh\nfind "$HOME" . -name "*.key.*" > "$HOME"/seen\necho no such queue >&2\nexit 1\n'
+    )
+    sbatch.chmod(0o755)
+    settings = {"kind": "slurm", "cores": 1, "memory": "1GB", "scheduler_options": {"host": "127.0.0.1"}}
+    done = subprocess.run(
+        [sys.executable, "-c", f"from {connect.__module__} import connect; connect({settings}).__enter__()"],
+        cwd=tmp_path / "work",
+        env=os.environ | {"HOME": str(tmp_path / "home"), "PATH": f"{sbatch.parent}:{os.environ['PATH']}"},
+        capture_output=True,
+        text=True,
+    )
+    said = done.stderr.rpartition("GhostgridError: ")[2]
+    assert said.startswith("The slurm jobs could not be submitted") and "no such queue" in said
+    assert "AssertionError" not in done.stderr and "ERROR" not in done.stderr
+    (key,) = (tmp_path / "home" / "seen").read_text().split()
+    assert ".cache/ghostgrid/keys-" in key and not Path(key).parent.exists()
