@@ -62,7 +62,7 @@ def numbered(arrays: Sequence[Any]) -> dict[str, Any]:
 
 
 def common_shape(arrays: Mapping[str, Any]) -> tuple[int, ...]:
-    shapes = {name: np.shape(array) for name, array in arrays.items()}
+    shapes = {name: (x if hasattr(x, "shape") else as_floats(name, x)).shape for name, x in arrays.items()}
     if any(math.isnan(length) for shape in shapes.values() for length in shape):
         raise GhostgridError("A Dask array has chunks of unknown size: call its compute_chunk_sizes() first.")
     try:

@@ -52,6 +52,10 @@ def tabulate(
         storage_options: Passed to fsspec, and never stored.
     """
     processes = check_placement(client, workers)
+    if progress is not None and not callable(progress):
+        raise GhostgridError(
+            f"progress must be a function of (done, total), such as print, not {progress!r}."
+        )
     folder = folder_at(path, storage_options)
     recipe = Recipe(model, observables, design, chunk)
     header, old_seal = _claim(folder, recipe)

@@ -48,7 +48,7 @@ class Field:
         self._rows = max(1, _BLOCK_VALUES // self.columns)
         edges = np.cumsum([0, *widths]).tolist()
         self._scales = [(s.scale, slice(a, b)) for s, a, b in zip(selections, edges, edges[1:], strict=False)]
-        if len({selection.scale.kind for selection in selections}) == 1:
+        if len({(s.scale.kind, s.scale.ceiling) for s in selections}) == 1:
             self._scales = [(first.scale, slice(None))]
 
     def __call__(self, points: Floats) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ghostgrid.arguments import Floats
 from ghostgrid.errors import GhostgridError
-from ghostgrid.observables import ConditionalPDF, Observable, Output
+from ghostgrid.observables import ConditionalPDF, CrossMatchFraction, Observable, Output, PassiveFraction
 from ghostgrid.sources.evaluator import Kernel
 from ghostgrid.storage.arrays import assemble, extent
 from ghostgrid.storage.store import Store
@@ -63,14 +63,16 @@ class Lookup:
         stored, lowest = self.provenance.observables[key], self.store.seal.summary["lowest"][key]
         if self.logarithm and lowest < 0:
             raise GhostgridError(f"logarithm=True cannot be used for {key!r}, which falls to {lowest:g}.")
+        is_cdf = isinstance(stored, ConditionalPDF) and stored.cumulative
+        # A cubic overshoots where a share levels off.
+        ceiling = 1.0 if is_cdf or isinstance(stored, PassiveFraction | CrossMatchFraction) else None
         if self.logarithm is False or lowest < 0:
-            return Scale("plain")
+            return Scale("plain", ceiling=ceiling)
         if self.logarithm is None and isinstance(stored, Output) and not self._smoother_in_log(key):
-            return Scale("plain")
+            return Scale("unsigned")
         # Under the floor the error may be tolerance * floor. Halfway down to that, few digits are left.
         noise = stored.floor * math.sqrt(self.provenance.tolerance or 1e-3)
-        is_cdf = isinstance(stored, ConditionalPDF) and stored.cumulative and self.logarithm is None
-        return Scale("probit" if is_cdf else "log", noise)
+        return Scale("probit", noise) if is_cdf and self.logarithm is None else Scale("log", noise, ceiling)
 
     def _smoother_in_log(self, key: str) -> bool:
         array, stored = self.store.arrays[key], self.provenance.observables[key]

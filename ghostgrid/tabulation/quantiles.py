@@ -14,7 +14,7 @@ from ghostgrid.tabulation.broadcasting import common_shape, is_lazy, numbered
 from ghostgrid.tabulation.interpolator import Nodes, resample
 from ghostgrid.tabulation.lookup import Lookup
 from ghostgrid.tabulation.pointwise import Pointwise
-from ghostgrid.tabulation.scales import Scale
+from ghostgrid.tabulation.scales import SATURATED, Scale
 from ghostgrid.tabulation.selection import Selection
 
 MISSING_PROBABILITY = 1e-3  # the most that may lie beyond the ends of the axis
@@ -73,6 +73,7 @@ class Quantiles:
         given, own_shape = self._cdf.checked([*arrays, self._x[0]])
         shape = common_shape({"q": q, **given})
         wanted, out = self._probit.forward(np.broadcast_to(q, shape).ravel()), np.empty(math.prod(shape))
+        wanted = wanted.clip(1e-9 - SATURATED, SATURATED - 1e-9)  # 0 and 1 give the ends of the support
         if out.size and math.prod(own_shape) == 1:
             one = {name: x.reshape(()) for name, x in given.items()}
             cdf, points = self._cdf.bind(one | {self._axis: self._x}, self._x.shape)

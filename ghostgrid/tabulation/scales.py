@@ -9,21 +9,22 @@ from scipy.special import ndtr, ndtri
 
 from ghostgrid.arguments import Floats
 
-_SATURATED = 8.5  # a probit beyond which a cdf rounds to 1
+SATURATED = 8.5  # a probit beyond which a cdf rounds to 1
 
 
 @dataclasses.dataclass(frozen=True)
 class Scale:
-    """Values under `noise` say only that the truth is tiny."""
+    """Values under `noise` say only that the truth is tiny. No result exceeds `ceiling`."""
 
-    kind: Literal["plain", "log", "probit"]
+    kind: Literal["plain", "unsigned", "log", "probit"]  # "unsigned" is plain, but never below zero
     noise: float = 0.0
+    ceiling: float | None = None
 
     def forward(self, values: Floats) -> Floats:
-        if self.kind == "plain":
+        if self.kind in ("plain", "unsigned"):
             return values
         if self.kind == "probit":  # straight for a Gaussian, and smooth in both tails of others
-            return np.clip(ndtri(np.clip(values, 0, 1)), -_SATURATED, _SATURATED)
+            return np.clip(ndtri(np.clip(values, 0, 1)), -SATURATED, SATURATED)
         with np.errstate(divide="ignore"):
             return np.log(values)
 
@@ -31,10 +32,14 @@ class Scale:
         """Undo `forward`, in place."""
         if self.kind == "log":
             np.exp(values, values)
+        elif self.kind == "unsigned":
+            np.maximum(values, 0.0, out=values)
         elif self.kind == "probit":
-            zero = values <= 1e-9 - _SATURATED
+            zero = values <= 1e-9 - SATURATED
             ndtr(values, out=values)
             values[zero] = 0.0
+        if self.ceiling is not None:
+            np.minimum(values, self.ceiling, out=values)
 
     @property
     def level(self) -> tuple[float, float]:

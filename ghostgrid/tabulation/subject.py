@@ -101,12 +101,14 @@ def _isolate(function: Batched, points: Floats, error: Exception) -> tuple[Float
 
 def _flattened(result: Any, observables: Mapping[str, Observable], n: int) -> Floats:
     size = sum(observable.size for observable in observables.values())
+    if hasattr(result, "columns") and observables.keys() <= set(result.columns):
+        result = {key: result[key] for key in observables}  # a data frame goes by its names, in any order
     if isinstance(result, Mapping):
         for key in observables.keys() - result.keys():
             raise _WrongShapeError(f"The function returned the keys {list(result)}, without {key!r}.")
         return np.hstack([_columns(key, result[key], n, item.shape) for key, item in observables.items()])
     shape = next(iter(observables.values())).shape if len(observables) == 1 else (size,)
-    return _columns("the result", result, n, shape)
+    return _columns("the result", result, n, shape).copy()  # the function may use its array again
 
 
 def _columns(name: str, result: Any, n: int, shape: tuple[int, ...]) -> Floats:

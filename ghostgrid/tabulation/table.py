@@ -120,7 +120,8 @@ class Table(Source):
 
     def values(self, keys: str | Iterable[str] | None = None) -> Floats:
         """(sets, bins): the stored values of some observables or all, flattened as by an evaluator."""
-        keys = self.observables if keys is None else [keys] if isinstance(keys, str) else keys
+        if isinstance(keys, str) or not isinstance(keys, Iterable):
+            keys = self.observables if keys is None else [keys]
         return self._flat([as_choice("observable", key, self.observables) for key in keys])
 
     def part_values(self, key: str) -> Floats:

@@ -1,6 +1,7 @@
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 
@@ -219,3 +220,27 @@ def test_a_sobol_table_points_to_the_emulator(path):
     for ask in (lambda: table.predict("curve"), lambda: table.lookup("curve", a=0.5, b=2)):
         with pytest.raises(gg.GhostgridError, match="Emulator.fit"):
             ask()
+
+
+def test_a_data_frame_is_read_by_the_names_of_its_columns(path):
+    def function(theta):
+        return pd.DataFrame({"b_": theta[:, 1], "a_": theta[:, 0]})
+
+    table = build(path, function, outputs=[gg.Output("a_"), gg.Output("b_")])
+    np.testing.assert_array_equal(table.values(), SOBOL.points())
+
+
+def test_a_function_may_return_the_same_array_every_time(path):
+    scratch = np.empty(512)
+
+    def function(theta):
+        return np.add(*theta.T, out=scratch[: len(theta)])
+
+    table = build(path, function, GRID, gg.Output("y"))
+    assert gg.validate(table, 300, function).attrs["worst"] < 1e-3
+
+
+def test_a_progress_that_cannot_be_called_is_refused_before_writing(path):
+    with pytest.raises(gg.GhostgridError, match="progress must be a function"):
+        build(path, progress=True)
+    assert not path.exists()

@@ -206,3 +206,33 @@ def test_one_lookup_in_a_large_table_reads_few_chunks(path):
     np.testing.assert_allclose(table.predict("curve", a=0.9, b=2.9), np.exp(0.9 - 2.9 * X))
     with pytest.raises(gg.GhostgridError, match="curve/c.0.0.0 is missing"):
         table.predict("curve", a=0, b=1)
+
+
+@pytest.mark.parametrize("d", [1, 2, 3])
+def test_one_linear_value_on_even_axes_agrees_with_scipy(path, d):
+    axes = [np.linspace(-1, 2, 5), np.geomspace(1, 30, 4), np.linspace(0, 1, 2)][:d]
+    grid = gg.Grid(dict(zip("abc", axes, strict=False)))
+    table = gg.tabulate(lambda theta: np.sin(theta @ [1, 2, 3][:d]), gg.Output("y"), grid, path)
+    points = np.vstack([grid.box.random(200, seed=0), grid.points()])
+    peer = RegularGridInterpolator(
+        [np.linspace(0, 1, n) for n in grid.shape], table.values().reshape(grid.shape)
+    )
+    found = table.with_interpolation("linear").evaluator()(points)[:, 0]
+    np.testing.assert_allclose(found, peer(grid.box.to_unit(points).clip(0, 1)), atol=1e-12)
+
+
+def test_an_output_that_starts_from_zero_does_not_ring_below_it(path):
+    def ramp(theta):
+        return np.maximum(theta - 0.5, 0)
+
+    table = gg.tabulate(ramp, gg.Output("y"), gg.Grid({"a": np.linspace(0, 1, 11)}), path)
+    a = np.linspace(0, 1, 201)
+    np.testing.assert_allclose(table.lookup("y", a=a), ramp(a), atol=1e-12)
+
+
+def test_a_share_never_exceeds_one(path):
+    share = gg.PassiveFraction(at=[9, 10, 11, 12, 13])
+    table = gg.tabulate(lambda a: 0 * a + [0.1, 0.6, 1, 1, 1], share, gg.Grid({"a": [0, 1]}), path)
+    at = np.linspace(9, 13, 101)
+    assert table.lookup(share.key, a=0.5, log_mstar=at).max() == 1
+    assert table.predict(share.replace(at=at), a=0.5).max() == 1

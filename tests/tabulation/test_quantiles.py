@@ -32,7 +32,11 @@ def test_quantiles_match_the_distribution(table, key):
         found = table.quantile(key, q, width=where[0], log_mhalo=where[1])
         np.testing.assert_allclose(found, skewed(*where).ppf(q), atol=3e-3)
     assert table.quantile(key, [], width=0.5, log_mhalo=12).shape == (0,)
-    assert np.isfinite(table.quantile(key, [0, 1], width=0.5, log_mhalo=12)).all()
+    ends = table.quantile(key, [0, 1], width=0.5, log_mhalo=12)
+    assert 6 < ends[0] < 9 and 12 < ends[1] <= 14
+    np.testing.assert_allclose(table.quantile(key, [0, 1], width=0.5, log_mhalo=[12, 12]), ends, atol=0.05)
+    with pytest.raises(gg.GhostgridError, match="array of numbers"):
+        table.draw(key, width=0.5, log_mhalo=[[12], [12, 12]])
 
 
 def test_an_interpolated_cdf_rises_from_zero_to_one(table):
