@@ -55,6 +55,6 @@ def _cells(values: xr.DataArray) -> list[str]:
     if "quantile" not in values.dims:
         return ["-" if np.isnan(value) else f"{value:.4g}" for value in values.values]
     return [
-        "-" if np.isnan(median) else f"{median:.4g} ±{(high - low) / (2 * median or 1):.0%}"
+        "-" if np.isnan(median) else f"{median:.4g} ±{(high - low) / (2 * median or 1):.1%}"
         for low, median, high in values.values.T
     ]

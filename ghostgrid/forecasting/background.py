@@ -27,7 +27,7 @@ def power_of(source: Any) -> Power:
     if hasattr(source, "chain"):
         power = getattr(source.chain.halos, "power", None)
     else:
-        components = source.provenance.source.get("components", {})
+        components = source.provenance.source.get("components", {}) if hasattr(source, "provenance") else {}
         stored = components.get("halos", {}).get("fields", {}).get("power")
         kinds = {kind.__name__: kind for kind in (EisensteinHu98, TabulatedPower)}
         known = isinstance(stored, dict) and stored["class"] in kinds
