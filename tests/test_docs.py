@@ -8,6 +8,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", "docs/model.md", "docs/observables.md", "docs/relations.md", "docs/quadrature.md"]
+PAGES += ["docs/calibration.md"]
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -29,7 +29,7 @@ _AGREEMENT = {"hot": 0.4, "cold": 0.6}  # the share of emulated moves that exact
 _MOST_TRAININGS, _MOST_RETRAININGS = 8, 2
 _PILOT_STEPS, _PARTING_STEPS = 400, 8
 _FIRST_ADAPTATION = 64  # draws
-_STICKY = 5.0  # a chain waits about e to this power of draws where the emulator is this much too low
+_STUCK = 1.0  # a chain whose mean log-likelihood the emulator puts this much too low has been waiting there
 _MOST_STORED = 2**22  # values; beyond it every other draw is dropped
 
 
@@ -220,7 +220,9 @@ class Sampler:
     def _adapt(self, random: Random) -> None:
         """Free chains that are stuck where the proposals seldom reach, or the emulator is too low."""
         state, moves, count = self.state, self._moves, _SNAPSHOTS * self._walkers
-        recent = state.draws[len(state.draws) // 2 :].reshape(-1, self._d + 2)
+        recent = state.draws[len(state.draws) // 2 :]
+        by_chain = np.maximum(recent[..., -2] - recent[..., -1], -10).mean(axis=0)
+        recent = recent.reshape(-1, self._d + 2)
         recent = random.permutation(recent[np.isfinite(recent[:, -2])])[: 2 * count]
         points, errors = recent[:, :-2], recent[:, -2] - recent[:, -1]
         lacking = recent[:, -2] - 0.5 * np.square(points).sum(axis=1) - moves.mixture.locate(points)[0]
@@ -228,7 +230,7 @@ class Sampler:
         points = points[_resampled(favour, count, random)]
         if self._emulate:  # a few steps part the copies
             points = moves.run(self.cheap, points, self.cheap(points), _PARTING_STEPS, random)[0]
-        if errors.max() - np.median(errors) > _STICKY and state.trainings < 2 * _MOST_TRAININGS:
+        if by_chain.max() - np.median(by_chain) > _STUCK and state.trainings < 2 * _MOST_TRAININGS:
             self._train(random.permutation(points)[: self._training_points], random)
             last = state.draws[-1].copy()
             last[:, -1] = self.cheap(last[:, :-2])
