@@ -42,7 +42,8 @@ class Target:
             except GhostgridError as error:
                 errors.append(error)
         else:
-            raise errors[0]
+            # A complaint about our own trial place would only mislead.
+            raise next((error for error in errors if not str(error).startswith("at (")), errors[0])
         if len(self.example.axes) != 1:
             raise GhostgridError("A measurement is at one redshift. Read each with its own z and where=.")
         self.states_redshift = "z" in options or not isinstance(self.example, DensityFunction)

@@ -152,7 +152,8 @@ class Measurement:
         return len(self.values)
 
     def __repr__(self) -> str:
-        return f"<Measurement {self.name}: {self.observable.long_name}, {len(self)} values; {self.citation}>"
+        cited = f"; {self.citation}" if self.citation else ""
+        return f"<Measurement {self.name}: {self.observable.long_name}, {len(self)} values{cited}>"
 
 
 def _as_covariance(name: str, given: Any, size: int) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import block_diag
 
-from ghostgrid.arguments import Floats, as_floats
+from ghostgrid.arguments import Floats, as_floats, as_number
 from ghostgrid.data import Measurement, load_data
 from ghostgrid.data.conventions import DEFAULT_H
 from ghostgrid.emulation.emulator import Emulator
@@ -19,6 +19,7 @@ from ghostgrid.inference.predictor import Predictor
 from ghostgrid.inference.priors import Prior
 from ghostgrid.physics.parameters import Parameter
 from ghostgrid.sources.source import Source
+from ghostgrid.tabulation.box import by_parameter
 from ghostgrid.tabulation.provenance import describe
 
 Data = Likelihood | Measurement | str
@@ -50,7 +51,8 @@ class Posterior:
     ) -> None:
         if not isinstance(source, Source):
             raise GhostgridError(f"source must be a Model, a Table or an Emulator, not {source!r}.")
-        self.source, self.fixed = source, dict(fixed or {})
+        given = by_parameter(fixed, "its value") if fixed else {}
+        self.source, self.fixed = source, {name: as_number(name, value) for name, value in given.items()}
         self.likelihoods = as_likelihoods(data, {**source.params, **self.fixed})
         slopes = {t.incompleteness: t for t in self.likelihoods if t.incomplete_beyond is not None}
         self.prior = Prior(priors, {**dict.fromkeys(slopes, Parameter(0.0)), **source.parameters})

@@ -151,6 +151,7 @@ def test_upper_limits_and_counts(read):
         ({}, {"where": {"M": 3}}, "has 0 filled rows"),
         ({}, {"covariance": np.ones((4, 4)), "error": None}, "not symmetric and positive definite"),
         ({}, {"z": [0, 1]}, "at one redshift"),
+        ({}, {"band": "radio", "z": -1}, "redshift.* = -1 is not allowed"),
         ({}, {"colour": "red"}, "Unknown option"),
     ],
 )
