@@ -1,7 +1,7 @@
 """Interpolation of a stored table, held in memory if it fits the cache and read by chunk if not."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -11,9 +11,10 @@ from ghostgrid.storage.arrays import Index, Region, assemble, extent
 from ghostgrid.storage.store import Store
 from ghostgrid.tabulation.cache import Cache
 from ghostgrid.tabulation.interpolator import Interpolator, Nodes, padded
+from ghostgrid.tabulation.kernels import scatter
 from ghostgrid.tabulation.selection import Selection
 
-_BLOCK_VALUES = 2**14  # results leave their scale while they are still in the processor's cache
+_BLOCK_VALUES = 2**15  # results leave their scale while they are still in the processor's cache
 _SORTED_POINTS, _SORTED_VALUES = 2**15, 2**21
 _REACH = 2  # nodes beyond its cell that a point may need
 
@@ -59,24 +60,23 @@ class Field:
         if len(points) <= self._rows:
             return self._unscaled(interpolate(points))
         out = np.empty((len(points), self.columns))
-        if not interpolate.gains_from_order:
-            return self._in_blocks(interpolate, points, out)
-        batch = max(1, min(_SORTED_POINTS, _SORTED_VALUES // self.columns, len(points)))
-        ordered = np.empty((batch, self.columns))
-        for start in range(0, len(points), batch):
-            some = points[start : start + batch]
-            order = interpolate.order(some)
-            back = np.empty_like(order)
-            back[order] = np.arange(len(order))
-            self._in_blocks(interpolate, some.take(order, axis=0), ordered[: len(some)])
-            ordered.take(back, axis=0, out=out[start : start + batch], mode="clip")  # "raise" would copy
+        if interpolate.gains_from_order:
+            batch = max(self._rows, min(_SORTED_POINTS, _SORTED_VALUES // self.columns))
+            for start in range(0, len(points), batch):
+                self._in_order(interpolate, points[start : start + batch], out[start : start + batch])
+        else:
+            for rows in self._blocks(len(points)):
+                self._unscaled(interpolate(points[rows], out[rows]))
         return out
 
-    def _in_blocks(self, interpolate: Interpolator, points: Floats, out: Floats) -> Floats:
-        for start in range(0, len(points), self._rows):
-            rows = slice(start, start + self._rows)
-            self._unscaled(interpolate(points[rows], out[rows]))
-        return out
+    def _in_order(self, interpolate: Interpolator, points: Floats, out: Floats) -> None:
+        order, block = interpolate.order(points), np.empty((self._rows, self.columns))
+        points = points.take(order, axis=0)
+        for rows in self._blocks(len(points)):
+            scatter(self._unscaled(interpolate(points[rows], block[: len(order[rows])])), order[rows], out)
+
+    def _blocks(self, n: int) -> Iterator[slice]:
+        return (slice(start, start + self._rows) for start in range(0, n, self._rows))
 
     def scaled(self, points: Floats) -> Floats:
         """The same, left on the scale of interpolation."""

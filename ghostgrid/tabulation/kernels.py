@@ -25,7 +25,7 @@ LEAST, MOST = 5, 6
 LANES = 8  # values in a cache line
 
 _WIDEST = 48  # values summed at once
-_BLOCK = 128  # points whose weights are found together
+_BLOCK = 72  # points whose weights are found together; rows of 2^k would compete for one set of the cache
 _u = np.uint64  # unsigned indices spare numba's test for negative ones
 
 # These helpers only borrow their arrays. Counting references to them would take longer than the work.
@@ -116,6 +116,14 @@ def first_nodes(points: Floats, axes: Ints, nodes: Floats) -> Ints:
     for start in range(0, len(points), _BLOCK):
         _locate(points[start : start + _BLOCK], axes, nodes, base[start : start + _BLOCK], weights)
     return base
+
+
+@kernel
+def scatter(values: Floats, rows: Ints, out: Floats) -> None:
+    """`out[rows] = values`, which NumPy takes longer over."""
+    for p in range(len(rows)):
+        for column in range(values.shape[1]):
+            out[_u(rows[p]), column] = values[p, column]
 
 
 @inline
