@@ -98,6 +98,8 @@ class _Populator:
     seed: int
 
     def __call__(self, start: int, stop: int, *raw: NDArray[Any]) -> Columns:
+        if start == stop:  # one missing halo gives the columns, so no relation need cope with empty arrays
+            return {name: values[:0] for name, values in self(0, 1, *[np.full(1, np.nan)] * 2).items()}
         return in_blocks(self._block, self.conversions, self.seed, start, stop, raw)
 
     def _block(self, halos: dict[str, Array], streams: Streams) -> Columns:

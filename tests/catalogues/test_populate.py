@@ -144,6 +144,7 @@ class TwoModes(gg.Relation):
     share: float = 0.3
 
     def distribution(self, log_sfr, passive):
+        log_sfr.max()  # which fails for an empty block
         quiet = Mixture((0.5, 0.5), (Normal(19.0, 0.1), Uniform(20.0, 21.0)))
         return Mixture((1 - self.share, self.share), (quiet, Normal(23.0, 0.5)))
 
@@ -155,7 +156,8 @@ class Undefined(gg.Relation):
 
 
 def test_a_users_relation_is_drawn_from(model):
-    found = gg.populate(model.replace(radio=TwoModes()), alike(50_000), columns="log_l_radio")
-    assert stats.kstest(found.log_l_radio, TwoModes().distribution(0, 0).cdf).pvalue > 1e-3
+    lazy = {"log_mhalo": da.full(50_000, 12.0), "z": 0.0}
+    found = gg.populate(model.replace(radio=TwoModes()), lazy, columns="log_l_radio")
+    assert stats.kstest(found.log_l_radio.values, TwoModes().distribution(np.zeros(1), 0).cdf).pvalue > 1e-3
     with pytest.raises(gg.GhostgridError, match="Undefined, gives no number for log_l_radio"):
         gg.populate(model.replace(radio=Undefined()), alike(1000))
