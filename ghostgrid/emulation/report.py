@@ -83,7 +83,7 @@ def report_of(
     hits = (checks.covered & checks.counted[:, None]).sum(axis=0)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # a bin with nothing counted is NaN
-        per_bin = dict(zip(STATISTICS, np.nanpercentile(abs(error), [*STATISTICS.values()], 0), strict=True))
+        per_bin = _percentiles(abs(error), counted)
         per_bin |= dict(zip(_COVERAGES, hits / counted, strict=False))
         coverages = dict(zip(_COVERAGES, (hits.sum(axis=1) / counted.sum()).tolist(), strict=False))
     worst_at = np.where(counted[:, None] > 0, checks.points[sizes.argmax(axis=0)], np.nan)
@@ -106,6 +106,17 @@ def report_of(
         }
         | attrs,
     ).copy(deep=True)
+
+
+def _percentiles(sizes: Floats, counted: NDArray[np.int64]) -> dict[str, Floats]:
+    """Of each column, without its NaNs. `np.nanpercentile` loops in Python, and a table has many bins."""
+    ordered, last, bins = np.sort(sizes, axis=0), (counted - 1).clip(0), np.arange(len(counted))
+    found = {}
+    for name, rank in STATISTICS.items():
+        row, remainder = np.divmod(last * rank, 100)
+        low, high = ordered[row, bins], ordered[np.minimum(row + 1, last), bins]
+        found[name] = low + (high - low) * remainder / 100
+    return found
 
 
 def by_output(report: xr.Dataset, key: str, observable: Observable) -> xr.Dataset:

@@ -40,7 +40,7 @@ def validate(
 ) -> xr.Dataset:
     """Errors of an emulator, or of a grid table's interpolation, at `n` random points in its box.
 
-    `n` is 2,000 by default, or as many as fit in memory. A table's errors between its nodes in redshift and
+    `n` is 2,000 by default, or fewer for a large source. A table's errors between its nodes in redshift and
     along its other axes are reported apart, as `axis_median`, `axis_p95`, `axis_p99` and `axis_worst`.
 
     A model of built-in relations is rebuilt from the source's record of it. Pass any other, or the
@@ -53,7 +53,7 @@ def validate(
         )
     predict, observables = source.evaluator(vary=source.box.names), source.observables
     most = max(1, MAX_VALUES // predict.size)
-    n = min(_POINTS, most) if n is None else as_count("n", n, 1, most)
+    n = min(_POINTS, -(-most // 4)) if n is None else as_count("n", n, 1, most)
     seed = as_count("seed", seed, 0, MAX_SEED)
     if isinstance(source, Emulator) and source.provenance.source == OWN_RUNS and model is None:
         return source.errors()

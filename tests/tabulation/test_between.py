@@ -45,6 +45,8 @@ def test_a_coarse_axis_is_exposed_though_the_parameters_are_fine(path):
     worst = float(abs(table.predict(between) / model.predict(between) - 1).max())
     assert report.attrs["worst"] < 2e-3 and report.axis_worst.sel(axis="r: redshift") < 2e-3
     assert worst > 0.1 and report.axis_worst.sel(axis="r: magnitude") == pytest.approx(worst, rel=0.05)
+    expected = np.nanpercentile(abs(report.error), [50, 95, 99, 100], axis=0)
+    np.testing.assert_allclose([report[name] for name in ("median", "p95", "p99", "worst")], expected)
     assert any(line.startswith("  r: magnitude: ") for line in describe(report))
 
 
@@ -56,7 +58,7 @@ def test_a_functions_axes_are_checked_by_leaving_nodes_out(path, monkeypatch):
 
     output = gg.Output("y", at={"u": x, "v": [0, 1, 2]})
     table = gg.tabulate(function, output, gg.Grid({"a": [0, 1]}), path)
-    monkeypatch.setattr(validation, "MAX_VALUES", 270)
+    monkeypatch.setattr(validation, "MAX_VALUES", 4 * 270)
     report = gg.validate(table, model=function)
     assert report.attrs["n"] == 10 and "left out" in report.attrs["axis_method"]
     assert report.axis_worst.sel(axis="y: u") < 1e-12

@@ -25,7 +25,7 @@ def validate(
         float | None, Option(help="Fail if the 95th-percentile error is over this, as in 0.01.")
     ] = None,
     points: Annotated[
-        int | None, Option(help="The number of fresh parameter sets: by default 2,000, or as many as fit.")
+        int | None, Option(help="The number of fresh parameter sets: by default 2,000, or fewer if large.")
     ] = None,
     csv: Annotated[Path | None, Option(metavar="FILE", help="Save the errors of every bin.")] = None,
     plot: Annotated[
