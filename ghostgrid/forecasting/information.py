@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +11,8 @@ import numpy as np
 from scipy import linalg
 
 from ghostgrid.arguments import Floats, as_choice, as_number
-from ghostgrid.data import Measurement
+from ghostgrid.data import Measurement, load_data
+from ghostgrid.data.conventions import DEFAULT_H
 from ghostgrid.errors import GhostgridError
 from ghostgrid.forecasting.campaign import Campaign
 from ghostgrid.forecasting.derivatives import Derivatives, derivatives
@@ -21,6 +24,8 @@ from ghostgrid.sources.source import Source
 if TYPE_CHECKING:
     import xarray as xr
 
+Data = Measurement | Campaign | str
+
 MAX_VALUES = 4000
 
 _MARGIN = 5.0  # by which every direction's slope must exceed its estimated error
@@ -28,11 +33,11 @@ _MARGIN = 5.0  # by which every direction's slope must exceed its estimated erro
 
 def fisher(
     source: Source,
-    data: Measurement | Campaign | Iterable[Measurement | Campaign],
+    data: Data | Iterable[Data],
     vary: Iterable[str],
     /,
     *,
-    priors: Mapping[str, float] | None = None,
+    priors: Mapping[str, Any] | None = None,
     floor_dex: float = 0.0,
     **params: float,
 ) -> xr.Dataset:
@@ -42,8 +47,8 @@ def fisher(
 
     Args:
         data: Independent of each other. A `Campaign` measures each survey's counts in its bins, with
-            Poisson noise and cosmic variance; a `Measurement` brings its own errors.
-        priors: The standard deviations of Gaussian priors, by parameter.
+            Poisson noise and cosmic variance; a `Measurement`, or the name of one, brings its own errors.
+        priors: By parameter, a standard deviation, a `Gaussian` or a `LogGaussian`. Only widths matter.
         floor_dex: A further error on every value, independent between them.
         params: Where to take the derivatives, if not at the source's own values.
     """
@@ -52,7 +57,7 @@ def fisher(
         raise GhostgridError(f"A Fisher forecast is made at one point: give one value of {name}.")
     point = _point(source, vary, given.fixed)
     fixed = {name: value for name, value in given.fixed.items() if name not in point}
-    widths = _prior_widths(priors, list(point))
+    widths = _prior_widths(priors, point)
     observables, root = _noise(source, data, fixed | point, as_number("floor_dex", floor_dex, 0.0, 3.0))
     found = derivatives(source, observables, point, fixed, np.linalg.norm(root, axis=1))
     weighted = np.vstack([linalg.solve_triangular(root, found.slopes, lower=True), np.diag(1 / widths)])
@@ -74,23 +79,45 @@ def _point(source: Source, vary: Any, given: Mapping[str, float]) -> dict[str, f
     return point
 
 
-def _prior_widths(priors: Any, names: list[str]) -> Floats:
+def _prior_widths(priors: Any, point: Mapping[str, float]) -> Floats:
+    names = list(point)
     if not isinstance(priors, Mapping | None):
         raise GhostgridError(f"priors must be {{parameter: standard deviation}}, not {priors!r}.")
     widths = np.full(len(names), np.inf)
-    for name, width in (priors or {}).items():
+    for name, prior in (priors or {}).items():
         place = names.index(as_choice("varied parameter in priors", name, names))
+        width = getattr(prior, "sigma", prior)
+        if hasattr(prior, "sigma") and prior.log:
+            width *= math.log(10) * point[name]
         widths[place] = as_number(f"The standard deviation of {name}'s prior", width, 1e-100, 1e100)
     return widths
+
+
+def _independent(data: Any, h: float) -> list[Measurement | Campaign]:
+    listed = data if isinstance(data, list | tuple) and data else [data]
+    items = [load_data(item, h) if isinstance(item, str) else item for item in listed]
+    for item in (item for item in items if not isinstance(item, Measurement | Campaign)):
+        raise GhostgridError(
+            f"data must be a Measurement, its name, a Campaign or a list, not a {type(item).__name__}. "
+            "For a Likelihood, give its .data, and its floor as floor_dex."
+        )
+    for first, second in itertools.combinations(items, 2):
+        if isinstance(first, Measurement) and isinstance(second, Measurement):
+            same = first.observable == second.observable and np.array_equal(first.values, second.values)
+            if same:
+                raise GhostgridError(f"{first.name} is given twice, and would count double. Drop one.")
+        elif isinstance(first, Campaign) and isinstance(second, Campaign):
+            overlap = min(first.bins.max(), second.bins.max()) > max(first.bins.min(), second.bins.min())
+            for survey in (survey for survey in first.surveys if overlap and survey in second.surveys):
+                raise GhostgridError(f"{survey.name} is in two campaigns, and would count double. Join them.")
+    return items
 
 
 def _noise(
     source: Source, data: Any, params: Mapping[str, float], floor_dex: float
 ) -> tuple[list[Observable], Floats]:
     """The observables, and the Cholesky factor of their covariance."""
-    items = list(data) if isinstance(data, list | tuple) else [data]
-    if not items or not all(isinstance(item, Measurement | Campaign) for item in items):
-        raise GhostgridError(f"data must be a Measurement, a Campaign or a list of them, not {data!r}.")
+    items = _independent(data, {**source.params, **params}.get("cosmology_h", DEFAULT_H))
     observables: list[Observable] = []
     for item in items:
         observables += (

@@ -75,6 +75,21 @@ def test_mistakes(cli, text, options, message):
     assert message in cli(f"forecast bad.toml {options}", status=1).err
 
 
+def test_chains_bring_their_own_model_and_refuse_another(cli):
+    model = gg.Model.from_preset("literature")
+    posterior = gg.Posterior(model, "stach-870", {"submm_offset": (-0.3, 0.3)}, {"sfr_sigma": 0.25})
+    gg.Chains(np.full((2, 4, 1), 0.1), *np.zeros((2, 2, 4)), np.zeros(1), posterior.describe(), {}).save(
+        "c.zarr"
+    )
+    Path("bare.toml").write_text(RECIPE.partition('"literature"')[2])
+    expected = gg.forecast(model, S2CLS, [1, 2, 3], sfr_sigma=0.25, submm_offset=0.1).dndz[0, 0].item()
+    for line in ("bare.toml", "plain.toml --set sfr_sigma=0.25"):
+        table = table_of(cli(f"forecast {line} --samples c.zarr --draws 4 --csv -"))
+        assert table.dndz[0] == pytest.approx(expected, rel=2e-3)
+    assert "sfr.sigma is 0.25, not 0.3" in cli("forecast plain.toml --samples c.zarr", status=1).err
+    assert "another model" in cli("forecast bare.toml --samples c.zarr --source fiducial", status=1).err
+
+
 def test_a_missing_sample_is_named_by_its_line(cli):
     Path("sets.csv").write_text("sfr_offset,sfr_sigma\n0,0.3\n,0.2\n")
     assert "line 3: a value is missing" in cli("forecast plain.toml --samples sets.csv", status=1).err

@@ -49,6 +49,14 @@ def test_a_measurements_covariance_is_used():
     assert gg.fisher(Decay(), data, "a").fisher == pytest.approx(slope @ np.linalg.solve(covariance, slope))
 
 
+def test_names_and_priors_are_taken_as_a_fit_takes_them(model):
+    priors = {"smhm_norm": gg.LogGaussian(0.03, 0.01), "submm_offset": gg.Gaussian(0, 0.02)}
+    widths = {"smhm_norm": model.params["smhm_norm"] * (10**0.005 - 10**-0.005), "submm_offset": 0.02}
+    given = gg.fisher(model, "stach-870", priors, priors=priors)
+    plain = gg.fisher(model, gg.load_data("stach-870"), widths, priors=widths)
+    np.testing.assert_allclose(given.sigma, plain.sigma, rtol=1e-4)
+
+
 def test_independent_data_add(model, campaign):
     data = [campaign, gg.load_data("stach-870")]
     first, second, both = (gg.fisher(model, each, PAIR).fisher for each in (*data, data))
@@ -112,6 +120,8 @@ def test_a_degeneracy_is_named_whatever_the_sources_errors_and_a_prior_lifts_it(
     [
         (DATA, ["a", "idle"], {}, "do not depend on idle"),
         (gg.load_data("stach-870-cumulative"), "a", {}, "points are correlated"),
+        ([DATA, DATA], "a", {}, "decay is given twice"),
+        ([gg.Campaign("emu", [0, 2]), gg.Campaign("emu", [1, 3])], "a", {}, "in two campaigns"),
         (DATA, [], {}, "at least one"),
         (DATA, ["a", "a"], {}, "twice"),
         (DATA, "a", {"priors": {"b": 1}}, "varied parameter in priors 'b'"),

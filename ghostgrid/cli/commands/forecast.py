@@ -29,18 +29,15 @@ def forecast(
 ) -> None:
     """Forecast what surveys see in bins of redshift, alone and in common."""
     from ghostgrid.cli import forecast_listing as listing
-    from ghostgrid.cli.recipe import read_forecast, read_model
-    from ghostgrid.cli.sources import open_source, parse_settings
+    from ghostgrid.cli.recipe import read_forecast
 
     wanted, csv_file = read_forecast(recipe), None if csv == Path("-") else csv
     check_output(csv_file, [".csv"], overwrite)
     check_output(plot, PLOT_SUFFIXES, overwrite)
     check_output(sibling(plot, "fisher") if plot and wanted.fisher else None, PLOT_SUFFIXES, overwrite)
-    answering = read_model(recipe) if source is None else open_source(source).source
-    params = parse_settings(settings, answering)
+    answering, params, drawn = _inputs(recipe, source, samples, draws, settings)
     for name in (name for name, value in params.items() if not isinstance(value, float)):
         raise GhostgridError(f"--set takes one value of {name} here. For many, use --samples.")
-    drawn = None if samples is None else _read_samples(samples, draws)
     for name in params.keys() & (drawn or {}).keys():
         raise GhostgridError(f"{name} is in both --set and {samples}. Give it once.")
 
@@ -71,22 +68,24 @@ def forecast(
             save_figure(plot_fisher(errors), sibling(plot, "fisher"))
 
 
-def _read_samples(path: str, draws: int) -> dict[str, Any]:
-    import numpy as np
+def _inputs(
+    recipe: Path, name: str | None, samples: str | None, draws: int, settings: list[str] | None
+) -> tuple[gg.Source, dict[str, Any], dict[str, Any] | None]:
+    """The source, the parameters that are set, and those that are sampled."""
+    from ghostgrid.cli.recipe import read_model, read_sections
+    from ghostgrid.cli.sources import is_store, open_source, parse_settings
 
-    from ghostgrid.cli.sources import is_store
-    from ghostgrid.textfiles import read_columns
+    source = read_model(recipe) if name is None else open_source(name).source
+    if samples is None:
+        return source, parse_settings(settings, source), None
+    from ghostgrid.cli.forecast_samples import read_sets, require_fitted_model
+    from ghostgrid.inference.checks import model_of
 
-    if is_store(path):
-        from ghostgrid.inference.chains import Chains
-
-        return Chains.load(path).draw(draws)
-    table = read_columns(path)
-    names = ["_".join(name.lower().split()) for name in table.names]
-    if not names or len(set(names)) < len(names):
-        raise GhostgridError(f"{path} needs a header that names each column's parameter, once.")
-    for row in np.flatnonzero(np.isnan(table.values).any(axis=1))[:1]:
-        raise GhostgridError(
-            f"{path}, line {table.lines[row]}: a value is missing. Fill it, or delete the row."
-        )
-    return dict(zip(names, table.values.T, strict=True))
+    if not is_store(samples):
+        return source, parse_settings(settings, source), read_sets(samples)
+    chains = gg.Chains.load(samples)
+    if name is None and not read_sections(recipe)["model"]:
+        source = model_of(chains).with_params(**chains.setup["fixed"])
+    params = parse_settings(settings, source)
+    require_fitted_model(chains, source, params)
+    return source, params, chains.draw(draws)

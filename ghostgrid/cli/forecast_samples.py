@@ -1,0 +1,49 @@
+"""What `forecast --samples` names: a fit's chains, or a text file of parameter sets."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+
+from ghostgrid.arguments import Floats
+from ghostgrid.errors import GhostgridError
+from ghostgrid.inference.chains import Chains
+from ghostgrid.tabulation.provenance import describe, first_difference
+from ghostgrid.textfiles import read_columns
+
+
+def read_sets(path: str) -> dict[str, Floats]:
+    table = read_columns(path)
+    names = ["_".join(name.lower().split()) for name in table.names]
+    if not names or len(set(names)) < len(names):
+        raise GhostgridError(f"{path} needs a header that names each column's parameter, once.")
+    for row in np.flatnonzero(np.isnan(table.values).any(axis=1))[:1]:
+        raise GhostgridError(f"{path}, line {table.lines[row]}: a value is missing. Fill it or drop the row.")
+    return dict(zip(names, table.values.T, strict=True))
+
+
+def require_fitted_model(chains: Chains, source: Any, changed: Collection[str]) -> None:
+    """Samples mean something only with the relations and values that the fit held, bar those `changed`."""
+    free = {*chains.names, *changed}
+    stored = getattr(source, "provenance", None)
+    given = _held(describe(source) if stored is None else stored.source, {}, free)
+    if difference := first_difference(_held(chains.setup["model"], chains.setup["fixed"], free), given):
+        raise GhostgridError(
+            f"These chains were fitted with another model: {difference}. To use theirs, give no [model] "
+            "and no --source. To change a value on purpose, use --set."
+        )
+
+
+def _held(
+    description: Mapping[str, Any], fixed: Mapping[str, float], free: Collection[str]
+) -> dict[str, Any]:
+    return {
+        slot: {"class": component["class"]}
+        | {
+            field: fixed.get(f"{slot}_{field}", value)
+            for field, value in component["fields"].items()
+            if f"{slot}_{field}" not in free
+        }
+        for slot, component in description.get("components", {}).items()
+        if component is not None
+    }
