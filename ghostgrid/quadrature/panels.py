@@ -21,7 +21,7 @@ def _rule(smooth: bool) -> tuple[Floats, Floats]:
     legendre = np.polynomial.legendre
     nodes = legendre.leggauss(_ORDER)[0]
     if not smooth:  # Lobatto's nodes reach the ends, where a step could hide from Gauss's
-        nodes = np.array([-1 + 1e-7, *legendre.Legendre.basis(_ORDER - 1).deriv().roots(), 1 - 1e-7])
+        nodes = np.array([-1 + 1e-7, *legendre.Legendre.basis(_ORDER - 1).deriv().roots().real, 1 - 1e-7])
     basis = legendre.legvander(nodes, _ORDER - 1) * np.sqrt(2 * np.arange(_ORDER) + 1)
     return 0.5 * (nodes + 1), np.linalg.inv(basis).astype(np.float64)
 
