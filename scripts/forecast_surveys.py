@@ -24,12 +24,15 @@ class Outcome(NamedTuple):
     bands: xr.Dataset
     seconds: float  # of CPU, for all the sets
     exact_seconds: float  # for one set, by quadrature at the default tolerance
-    errors: dict[str, Floats]  # of each quantity, at fresh sets
+    errors: dict[str, Floats]  # of each quantity, at fresh sets, where dN/dz is above its floor
+    worst_when_empty: float  # in the other bins, which have only an absolute accuracy
 
 
 def train(table: str | Path) -> gg.Emulator:
     recipe = read_recipe(RECIPE)
-    return gg.Emulator.fit(gg.tabulate(recipe.model, recipe.observables, recipe.design, table))
+    built = gg.tabulate(recipe.model, recipe.observables, recipe.design, table)
+    # S2CLS sees almost nothing nearby. The lowest floor keeps those bins accurate too.
+    return gg.Emulator.fit(built, floor=gg.RedshiftDistribution.floor)
 
 
 def draw(emulator: gg.Emulator, n: int, seed: int) -> dict[str, Floats]:
@@ -55,7 +58,11 @@ def run(emulator: gg.Emulator, sets: int = 10**6, checked: int = 100) -> Outcome
     exact_seconds = (time.process_time() - start) / min(checked, 20)
     exact = gg.forecast(model.with_tolerance(1e-4), campaign, **fresh)
     errors = abs(gg.forecast(emulator, campaign, **fresh) / exact - 1)
-    return Outcome(bands, seconds, exact_seconds, {str(name): errors[name].values.ravel() for name in errors})
+    floor = gg.RedshiftDistribution.floor
+    filled = {"survey": exact.dndz.values >= floor, "pair": exact.overlap_dndz.values >= floor}
+    above = {str(name): error.values[filled[error.dims[1]]] for name, error in errors.items()}
+    below = np.concatenate([error.values[~filled[error.dims[1]]] for error in errors.values()])
+    return Outcome(bands, seconds, exact_seconds, above, np.nanmax(below, initial=0.0))
 
 
 def main() -> None:
@@ -75,7 +82,8 @@ def main() -> None:
     print(f"Quadrature takes {exact:.2f} s a set, {exact / each:,.0f} times as long\n")
     print(f"{'error':18}{'median':>8}{'worst':>8}")
     for name, errors in outcome.errors.items():
-        print(f"{name:18}{np.nanmedian(errors):8.3%}{np.nanmax(errors):8.3%}")
+        print(f"{name:18}{np.median(errors):8.3%}{np.max(errors):8.3%}")
+    print(f"Where dN/dz is under 0.001 per deg2, the worst is {outcome.worst_when_empty:.2%}")
     if options.plot:
         plot_forecast(outcome.bands).savefig(options.plot)
 

@@ -51,7 +51,8 @@ def _analytic(
     evaluate = emulator.evaluator(observables, names, **fixed)
     slopes = emulator.jacobian(observables, names, **fixed)(theta)
     moments = emulator.covariance({f"v{i}": observable for i, observable in enumerate(observables)}).values
-    variances, modes = np.linalg.eigh(np.nan_to_num(moments))
+    # A bin too small to have been checked is taken to be uncertain by its whole value.
+    variances, modes = np.linalg.eigh(np.nan_to_num(moments, posinf=1.0))
     amplitudes = np.sqrt(variances.clip(min=0))[:, None] / np.diff(evaluate.bounds).T
     return Derivatives(slopes, np.zeros_like(slopes), modes * evaluate(theta)[:, None], amplitudes)
 

@@ -86,7 +86,7 @@ def _prior_widths(priors: Any, point: Mapping[str, float]) -> Floats:
     widths = np.full(len(names), np.inf)
     for name, prior in (priors or {}).items():
         place = names.index(as_choice("varied parameter in priors", name, names))
-        width = getattr(prior, "sigma", prior)
+        width: Any = getattr(prior, "sigma", prior)
         if hasattr(prior, "sigma") and prior.log:
             width *= math.log(10) * point[name]
         widths[place] = as_number(f"The standard deviation of {name}'s prior", width, 1e-100, 1e100)

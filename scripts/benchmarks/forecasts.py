@@ -31,7 +31,8 @@ def measure() -> Iterator[Row]:
     yield Row("bands from a million sets, by emulator", f"{outcome.seconds:.1f} s")
     yield Row("its speed over quadrature's", f"{speedup:,.0f}x", ">= 100x", speedup >= 100)
     yield Row("its median error, at 100 fresh sets", f"{np.median(errors):.3%}")
-    yield Row("its worst error in any value", f"{errors.max():.2%}", "< 1%", errors.max() < 0.01)
+    yield Row("its worst error, above dN/dz's floor", f"{errors.max():.2%}", "< 1%", errors.max() < 0.01)
+    yield Row("and under that floor, 0.001 per deg2", f"{outcome.worst_when_empty:.2%}")
     wanted, model = read_forecast(example.RECIPE), read_recipe(example.RECIPE).model
     few, many = (_peak(emulator, wanted.campaign, sets) for sets in (_SETS // 10, _SETS))
     peaks = f"{few / 1e6:.0f} MB, {many / 1e6:.0f} MB"

@@ -139,3 +139,12 @@ def test_a_survey_listed_twice_is_refused(model):
     twice = gg.Campaign(["s2cls", gg.Survey.from_preset("s2cls").replace(name="again")], [1, 2])
     with pytest.raises(gg.GhostgridError, match="repeat others exactly"):
         gg.fisher(model, twice, "sfr_offset")
+
+
+def test_an_emulator_with_bins_too_small_to_check_still_agrees(model, tmp_path):
+    campaign = gg.Campaign("s2cls", [0.2, 0.22, 1, 2, 3])
+    design = gg.Sobol({"submm_offset": (-0.1, 0.1)}, 64)
+    emulator = gg.Emulator.fit(gg.tabulate(model, campaign.observables, design, tmp_path / "t.zarr"))
+    assert np.isinf(emulator.covariance()).any()
+    stored, exact = (gg.fisher(source, campaign, "submm_offset") for source in (emulator, model))
+    np.testing.assert_allclose(stored.sigma, exact.sigma, rtol=0.02)
