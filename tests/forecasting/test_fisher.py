@@ -142,7 +142,7 @@ def test_a_survey_listed_twice_is_refused(model):
 
 
 def test_an_emulator_with_bins_too_small_to_check_still_agrees(model, tmp_path):
-    campaign = gg.Campaign("s2cls", [0.2, 0.22, 1, 2, 3])
+    campaign = gg.Campaign("s2cls", [0.2, 0.5, 1, 2, 3])
     design = gg.Sobol({"submm_offset": (-0.1, 0.1)}, 64)
     emulator = gg.Emulator.fit(gg.tabulate(model, campaign.observables, design, tmp_path / "t.zarr"))
     assert np.isinf(emulator.covariance()).any()
