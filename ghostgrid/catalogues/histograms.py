@@ -28,7 +28,10 @@ from ghostgrid.physics.cosmology import Cosmology
 from ghostgrid.physics.relations.radio import SPECTRAL_INDEX
 
 _MAX_CELLS = 10**8
-_MARGIN = 0.05  # of its depth, by which a light cone may reach beyond its nearest and farthest galaxies
+# A light cone may reach beyond its outermost galaxies by this many mean gaps, up to this share of its depth.
+_GAPS = 20
+_MARGIN = 0.05
+_NEARBY = 0.02  # there is too little volume within this redshift to expect a galaxy
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -91,6 +94,12 @@ def histogram(
     has_z = area is not None or z is not None or finder.has(quantities.REDSHIFT)
     redshift = finder.find(quantities.REDSHIFT, z if has_z else 0.0)
     geometry: LightCone | Snapshots
+    if (
+        not has_z
+        and isinstance(observable, DensityFunction | JointLuminosityFunction)
+        and observable.z.size > 1
+    ):
+        raise GhostgridError("The catalogue has no redshifts, so it is one snapshot. Ask for one redshift.")
     if area is None:
         listed = _snapshots(redshift, rows, catalogue.attrs.get("snapshots", ()) if z is None else ())
         geometry = Snapshots(cosmology, as_volume(volume), listed if has_z else np.empty(0))
@@ -231,8 +240,8 @@ def _snapshots(redshift: Input, rows: int, declared: Any) -> Floats:
 def _covered(stated: Any, redshift: Input, rows: int) -> tuple[float, float]:
     if stated is None:
         low, high = redshift_range(redshift, rows)
-        margin = _MARGIN * max(high - low, 0.0)
-        return max(low - margin, 0.0), high + margin
+        margin = min(_MARGIN, _GAPS / max(rows, 1)) * max(high - low, 0.0)
+        return (0.0 if low < _NEARBY else max(low - margin, 0.0)), high + margin
     ends = as_floats("covers", stated)
     if ends.shape != (2,) or not 0 <= ends[0] < ends[1]:
         raise GhostgridError(f"covers must be a range of redshift, (low, high), not {stated!r}.")

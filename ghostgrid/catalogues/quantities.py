@@ -97,7 +97,9 @@ class Conversion:
 
     @property
     def _lowest_certain(self) -> float:
-        return 0.0 if self.quantity.kind == "mass" or self.quantity == REDSHIFT else -_SENTINEL / 2
+        if self.quantity == REDSHIFT:
+            return 0.0
+        return 1e-6 if self.quantity.kind == "mass" else -_SENTINEL / 2
 
     def _is_sentinel(self, values: Floats) -> NDArray[np.bool_]:
         far = np.abs(values) >= _SENTINEL
@@ -105,9 +107,9 @@ class Conversion:
             return far | (values < 0)
         if self.unit.logarithmic:
             far &= values != -math.inf
-        if self.quantity.kind == "mass" and self.unit.factor == 1:  # under one Sun, and round: -1, -9.99
+        if self.quantity.kind == "mass" and self.unit.factor == 1:  # at most one Sun, and round: 0, -9.99
             with np.errstate(invalid="ignore"):
-                far |= (values < 0) & (np.abs(values - values.round(2)) < 1e-6)
+                far |= (values <= 0) & (np.abs(values - values.round(2)) < 1e-6)
         return far
 
 
@@ -126,12 +128,13 @@ class Finder:
         self._columns = {str(name): variable for name, variable in catalogue.variables.items()}
         self._attrs = catalogue.attrs
         self._mass_unit = mass_unit
+        self._taken: dict[str, Quantity] = {}
         h = catalogue.attrs.get("h") if h is None else h
         self._h = None if h is None else as_number("h (H0 over 100 km/s/Mpc)", h, 0.2, 1.5)
 
     def has(self, quantity: Quantity) -> bool:
         declared = quantity == REDSHIFT and "redshift" in self._attrs
-        return declared or any(map(self._matches, quantity.names))
+        return declared or bool(self._candidates(quantity))
 
     def find(self, quantity: Quantity, given: Any = None) -> Input:
         """`given` is None, "COLUMN" or "COLUMN:UNIT"; or for the redshift, a number."""
@@ -141,6 +144,7 @@ class Finder:
             z = np.asarray(as_number("z", given, 0, _SENTINEL - 1))
             return Input(z, Conversion("z", quantity, Unit("number")))
         name, stated = (self._default(quantity), "") if given is None else self._named(quantity, given)
+        self._taken[name] = quantity
         variable = self._columns[name]
         if variable.ndim > 1:
             raise GhostgridError(
@@ -165,6 +169,11 @@ class Finder:
             return [wanted]
         return [name for name in self._columns if _plain(wanted) in (_plain(name), _stem(name))]
 
+    def _candidates(self, quantity: Quantity) -> list[str]:
+        """The columns with one of its names, but for those that hold something else: Z may be metallicity."""
+        found = [name for wanted in quantity.names for name in self._matches(wanted)]
+        return [name for name in found if self._taken.get(name, quantity) == quantity]
+
     def _redshift_without_its_name(self) -> float | None:
         if "redshift" in self._attrs:
             return self._attrs["redshift"]
@@ -177,7 +186,7 @@ class Finder:
         return None
 
     def _default(self, quantity: Quantity) -> str:
-        found = [name for wanted in quantity.names for name in self._matches(wanted)]
+        found = self._candidates(quantity)
         first = next(iter(quantity.names))
         declared = self._attrs.get(f"{quantity.argument}_column")
         if len(own := self._matches(first)) == 1:
@@ -217,6 +226,15 @@ class Finder:
         implied = next((unit for own, unit in quantity.names.items() if own.lower() == spelled), "")
         fallback = {"mass": self._mass_unit, "magnitude": "mag"}.get(quantity.kind)
         text = stated or declared or implied or fallback
+        if quantity.kind == "mass" and implied and fallback and not (stated or declared):
+            common = parse_unit(fallback)
+            if common and common.logarithmic:
+                text = fallback
+            elif common != Unit("mass"):
+                raise GhostgridError(
+                    f"The name {name!r} means log Msun with no h, but mass_unit is {fallback!r}. "
+                    + _how_to_state(quantity, name)
+                )
         if not text:
             unknown = "whether it carries h or is a logarithm" if quantity.kind == "mass" else "its unit"
             raise GhostgridError(

@@ -63,7 +63,7 @@ class Unit:
 
 def parse_unit(text: str) -> Unit | None:
     """From forms such as "1e10 Msun/h", "log(Msun/yr)" and "dex(solMass)"; None for anything else."""
-    if "MJy" in text:
+    if "MJy" in text or re.search(r"h_?\{?\d", text):  # megajansky, and h70, which is not h times 70
         return None
     text = text.strip().lower()
     if re.fullmatch(r"mag\s*-\s*5\s*log(10)?\s*\(?h\)?", text):

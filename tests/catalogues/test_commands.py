@@ -56,3 +56,13 @@ def test_from_a_cone_to_refits_named_in_a_recipe(cli, tmp_path, model):
     counts = pd.read_csv("counts.csv")
     assert (abs(counts.value - counts.model) < 4 * counts.error_high).all()
     assert (tmp_path / "counts.png").stat().st_size > 5000
+
+
+def test_count_compares_a_mock_with_the_model_that_made_it(cli, tmp_path):
+    cli("mock --volume 1e4 --min-log-mhalo 11 -z 0 -m literature -s sfr_offset=0.3 -o box.parquet")
+    cli("count box.parquet radio --bins 21,22,23 --csv counted.csv")
+    model = gg.Model.from_preset("literature").with_params(sfr_offset=0.3)
+    expected = model.predict(gg.LuminosityFunction("radio", bins=[21, 22, 23]))
+    np.testing.assert_allclose(
+        pd.read_csv(tmp_path / "counted.csv", comment="#")["model"], expected, rtol=1e-3
+    )

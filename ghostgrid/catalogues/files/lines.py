@@ -91,9 +91,20 @@ def shape_of(head: list[Line], declared: Declared) -> Shape:
         full = [cells for _, cells in rows if len(cells) == width][-50:]
         numeric = [i for i in range(width) if any(_is_number(cells[i]) for cells in full)]
         first = next((number for number, cells in rows if _is_row(cells, width, numeric)), math.inf)
+        first = _with_blank_rows(rows, first, width, numeric)
         names, units = _header([line for number, line in head if number < first], separator, width)
     sample = [cells for number, cells in rows if number >= first and len(cells) == width]
     return Shape(separator, names, units, first, sample)
+
+
+def _with_blank_rows(
+    rows: list[tuple[int, list[str]]], first: float, width: int, numeric: list[int]
+) -> float:
+    """Rows under the header that have text and no numbers are objects too."""
+    above = [(number, cells) for number, cells in rows if number < first and len(cells) == width]
+    named = [i for i, (_, cells) in enumerate(above) if any(cells[column] for column in numeric)]
+    below = above[named[-1] + 1 :] if named else []
+    return next((number for number, cells in below if any(cell.strip("-") for cell in cells)), first)
 
 
 def _header(above: list[str], separator: str, width: int) -> tuple[list[str], list[str]]:

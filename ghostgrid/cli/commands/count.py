@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,7 +18,15 @@ def count(
     cumulative: Annotated[bool, Option("--cumulative", help="Count the galaxies beyond each edge.")] = False,
     z: Annotated[str | None, Option("--z", "-z", metavar="REDSHIFTS", help="For counts, LOW,HIGH.")] = None,
     population: Annotated[str | None, Option(help="all, star_forming or passive.")] = None,
-    model: shared.ModelName = "fiducial",
+    model: Annotated[
+        str | None,
+        Option(
+            "--model",
+            "-m",
+            metavar="NAME",
+            help="A preset or a recipe.  [default: a mock's own, or fiducial]",
+        ),
+    ] = None,
     volume: Annotated[float | None, Option(metavar="MPC3", help="Of a box.")] = None,
     area: Annotated[float | None, Option(metavar="DEG2", help="Of a light cone.")] = None,
     covers: Annotated[str | None, Option(metavar="LOW,HIGH", help="The cone's range of redshift.")] = None,
@@ -36,7 +45,11 @@ def count(
 
     check_output(csv, [".csv"], overwrite)
     check_output(plot, PLOT_SUFFIXES, overwrite)
-    source = open_model(model)
+    catalogue = gg.read_catalogue(galaxies, table=table)
+    if model is None and {"ghostgrid", "model"} <= catalogue.attrs.keys():
+        source, model = gg.Model.from_description(json.loads(catalogue.attrs["model"])), "the mock's model"
+    else:
+        source = open_model(model := model or "fiducial")
     observable: Any = requested(Named(source, model, {}), [key], {})[key]
     if not hasattr(observable, "cumulative"):
         raise GhostgridError(
@@ -49,7 +62,7 @@ def count(
     )
     yours = shared.pairs(columns)
     found = gg.histogram(
-        gg.read_catalogue(galaxies, table=table),
+        catalogue,
         observable,
         volume=volume,
         area=area,
