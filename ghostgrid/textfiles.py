@@ -20,6 +20,8 @@ _MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-", "--"}
 _FORTRAN_EXPONENT = re.compile(r"(?<=[\d.])[dD](?=[-+]?\d)")
 _COMMENT = re.compile(r"#(?!N/A|DIV/0!|VALUE!|NUM!|REF!|NAME\?).*")  # a spreadsheet's errors are not comments
 THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_UNIT = re.compile(r"^[\[(]|Mpc|M_?s(un|ol)|Jy|deg|W/Hz|erg/|^(mag|dex|1|-+|)$")
+_TRUTH = {"True": "1", "TRUE": "1", "true": "1", "False": "0", "FALSE": "0", "false": "0"}
 _MINUS_SIGN = "\N{MINUS SIGN}"
 
 
@@ -40,7 +42,9 @@ def read_columns(path: str | os.PathLike[str]) -> TextTable:
     lines = _read_lines(path)
     content = [(number, text) for number, line in enumerate(lines, 1) if (text := _content(line))]
     separator = _separator([text for _, text in content[-50:]])
-    rows = [(number, _cells(text, separator)) for number, text in content]
+    rows = [
+        (number, [_TRUTH.get(cell, cell) for cell in _cells(text, separator)]) for number, text in content
+    ]
     start = _first_data_row([cells for _, cells in rows])
     if start is None:
         raise GhostgridError(f"{path} has no rows of numbers.")
@@ -56,10 +60,12 @@ def read_columns(path: str | os.PathLike[str]) -> TextTable:
     numeric = [i for i in range(width) if any(cell_number(cells[i]) is not None for _, cells in rows)]
     values = np.full((len(rows), width), np.nan)
     values[:, numeric] = [_numbers(path, number, [cells[i] for i in numeric]) for number, cells in rows]
-    headers = (
-        _cells(line.lstrip("# "), separator) for line in reversed(above) if _content(line.lstrip("# "))
-    )
-    names = next((cells for cells in headers if len(cells) == width), [""] * width)
+    headers = [
+        cells for line in above if len(cells := _cells(line.lstrip("# "), separator)) == width and any(cells)
+    ]
+    if len(headers) > 1 and all(map(_UNIT.search, headers[-1])):
+        headers.pop()
+    names = headers[-1] if headers else [""] * width
     keep = [i for i in numeric if names[i] or not np.isnan(values[:, i]).all()]
     return TextTable(
         names=tuple(names[i] for i in keep) if any(names) else (),
@@ -124,6 +130,8 @@ def _first_data_row(rows: list[list[str]]) -> int | None:
     first = None
     for index, cells in enumerate(rows[:_MOST_TITLE_ROWS]):
         numeric = [cell_number(cell) is not None for cell in cells if cell]
+        if all(cell in ("", "-") for cell in cells):  # a row of units, of which there are none
+            continue
         if all(numeric):
             return index if first is None else first
         if not any(numeric) and (first is None or index - first < 4):

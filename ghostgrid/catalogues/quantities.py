@@ -160,6 +160,10 @@ class Finder:
             variable.attrs.get("null"),
         )
         sample = conversion.numbers(np.atleast_1d(_sample(variable)))
+        if quantity == REDSHIFT and given is None and name == "Z" and not (sample > 0.06).any():
+            raise GhostgridError(
+                "The column 'Z' may be a metallicity. If it is the redshift, say z='Z' (--z Z)."
+            )
         if doubt := _doubt(conversion, sample[np.isfinite(sample)]):
             raise GhostgridError(f"The column {name!r} {doubt}. {_how_to_state(quantity, name)}")
         return Input(variable.data, conversion)

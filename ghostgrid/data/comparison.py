@@ -41,6 +41,7 @@ def compare(source: Source, data: Measurement, /, **params: float) -> Comparison
     def predict(observable: Observable) -> Floats:
         return source.evaluator(observable, vary=(), **params)(np.empty(0))
 
+    data.check_h({**source.params, **params}.get("cosmology_h", data.h or 0.0))
     held, (axis,) = source.observables.values(), data.observable.axes
     if not held or (axis.edges is not None and any(o.identity == data.observable.identity for o in held)):
         return Comparison(data, predict(data.observable))

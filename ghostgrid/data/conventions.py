@@ -43,7 +43,9 @@ class Conventions:
             shift = -2.5 * dex if observable.variable.units == "mag" else dex
             place = "at" if observable.bins is None else "bins"
             observable = observable.replace(**{place: getattr(observable, place) + shift})
-        return dataclasses.replace(quoted.scaled(scale), observable=observable)
+        return dataclasses.replace(
+            quoted.scaled(scale), observable=observable, h=None if self.h is None else h
+        )
 
 
 def from_dex(log_values: Floats, dex_low: Floats, dex_high: Floats) -> tuple[Floats, Floats, Floats]:

@@ -47,6 +47,15 @@ class Target:
         if len(self.example.axes) != 1:
             raise GhostgridError("A measurement is at one redshift. Read each with its own z and where=.")
         self.states_redshift = "z" in options or not isinstance(self.example, DensityFunction)
+        band, on_sky = options.get("band"), kind == "number_counts"
+        self.unstated = [
+            f"{option} ({why})"
+            for option, why, matters in (
+                ("dust", "False if corrected for attenuation", band in ("halpha", "fuv") and not on_sky),
+                ("frequency", "in GHz", band == "radio" and on_sky),
+            )
+            if matters and option not in options
+        ]
         self.is_differential = self._axis == "at" and not getattr(self.example, "cumulative", False)
         self.units = self.example.axes[0].units
 
@@ -99,7 +108,7 @@ class Declaration:
         for name, (applies, _) in needed.items():
             if not applies and getattr(self, name) is not None:
                 raise GhostgridError(f"{name} has no bearing on this {target.example.long_name}. Drop it.")
-        lacking = [
+        lacking = target.unstated + [
             f"{name} ({why})"
             for name, (applies, why) in needed.items()
             if applies and getattr(self, name) is None

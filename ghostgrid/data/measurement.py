@@ -26,7 +26,8 @@ class Measurement:
 
     A published fit, rather than binned data, has errors of zero. Where `upper_limits` is true nothing was
     detected: the value is the limit, and `error_high` the noise. `exposure` is the number of objects that
-    a value of 1 stands for, if the data are counts.
+    a value of 1 stands for, if the data are counts. `h` is the Hubble constant that they were
+    converted to, if they depend on one.
     """
 
     name: str
@@ -39,6 +40,7 @@ class Measurement:
     covariance: Any = None
     upper_limits: Any = None
     exposure: Any = None
+    h: float | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.observable, Observable) or len(self.observable.axes) != 1:
@@ -65,6 +67,14 @@ class Measurement:
     @property
     def has_errors(self) -> bool:
         return bool(self.error_low.all() and self.error_high.all())
+
+    def check_h(self, h: float) -> None:
+        """Refuse a model whose Hubble constant is not the one that the values were converted to."""
+        if self.h is not None and abs(self.h - h) > 1e-9:
+            raise GhostgridError(
+                f"{self.name} was converted to h = {self.h:g}, but the model has cosmology_h = {h:g}. "
+                f"Load it with load_data(..., h={h:g}) or read_data(..., to_h={h:g})."
+            )
 
     def errors(self, floor_dex: float = 0.0) -> tuple[Floats, Floats]:
         """The errors below and above, with `floor_dex` added in quadrature."""

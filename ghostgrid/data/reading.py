@@ -40,7 +40,7 @@ def read_data(
     upper_limit: Column | None = None,
     limit_sigma: float | None = None,
     width: float | None = None,
-    log_x: bool = False,
+    log_x: bool | None = None,
     log_y: bool | None = None,
     x_scale: float = 1.0,
     y_scale: float = 1.0,
@@ -67,6 +67,8 @@ def read_data(
     needs = declared.missing()
     if counts is None and log_y is None:
         needs.append("log_y (whether y holds log10 of the values)")
+    if target.example.axes[0].logarithmic and log_x is None:
+        needs.append("log_x (whether x holds log10 of the fluxes)")
     if target.is_differential and width is None and not _is_pair(x):
         needs.append("width (of the bins about x, or 0 for points; or give x as two columns of edges)")
     if log_y and errors_as is None and (error is not None or covariance is not None):
@@ -93,14 +95,21 @@ def read_data(
         whole = dataclasses.replace(whole, values=blanked)
     measured: Any = y if counts is None else counts
     empty = -np.inf if log_y else 0 if counts is None else np.nan
-    keep = _selected(whole, where, ~np.isnan(whole.get(measured)) & (whole.get(measured) != empty))
+    filled = ~np.isnan(whole.get(measured)) & (whole.get(measured) != empty)
+    noise = np.zeros(len(filled))
+    if error is not None and not log_y and style == "linear":
+        # A zero with an error is a non-detection, not an empty bin.
+        noise = np.where(whole.get(measured) == 0, whole.get(error[1] if _is_pair(error) else error), 0.0)  # type: ignore[index,arg-type]
+    keep = _selected(whole, where, filled | (noise > 0))
     if not 0 < keep.sum() <= MAX_ROWS:
         raise GhostgridError(
             f"{path} has {keep.sum():,} filled rows that pass the cuts; it needs 1 to {MAX_ROWS:,}."
         )
     table = whole.rows(keep)
 
-    place = _place(table, x, width, as_flag("log_x", log_x), as_number("x_scale", x_scale, 1e-100), target)
+    place = _place(
+        table, x, width, as_flag("log_x", log_x or False), as_number("x_scale", x_scale, 1e-100), target
+    )
     observable = target.observable(place)
     if counts is not None:
         fields, scale = _counted(table, counts), 1 / as_number("volume", volume, 1e-30)
@@ -111,6 +120,12 @@ def read_data(
             fields |= _correlated(_matrix(covariance, keep), fields["values"], style)
         if upper_limit is not None:
             fields |= _limited(table, upper_limit, as_number("limit_sigma", limit_sigma, 0.1, 100), fields)
+        if (undetected := noise[keep] > 0).any():
+            fields |= {
+                key: np.where(undetected, noise[keep], fields[key])
+                for key in ("values", "error_low", "error_high")
+            }
+            fields["upper_limits"] = undetected | fields.get("upper_limits", False)
         if error is not None:
             lacking = ~((fields["error_low"] > 0) & (fields["error_high"] > 0))
             _refuse(table, lacking, "its error is missing or zero. Fill it in, or cut the row with where=")
@@ -251,7 +266,7 @@ def _correlated(matrix: Floats, values: Floats, style: str) -> dict[str, Any]:
 
 
 def _limited(table: Columns, column: Column, sigma: float, fields: dict[str, Any]) -> dict[str, Any]:
-    limits = np.nan_to_num(table.get(column)) != 0
+    limits = np.nan_to_num(_both(table, column)[:, 0]) != 0
     if "covariance" in fields and limits.any():
         raise GhostgridError("Upper limits cannot share a covariance. Read them as a data set of their own.")
     errors = {

@@ -101,6 +101,9 @@ def _independent(data: Any, h: float) -> list[Measurement | Campaign]:
             f"data must be a Measurement, its name, a Campaign or a list, not a {type(item).__name__}. "
             "For a Likelihood, give its .data, and its floor as floor_dex."
         )
+    for item in items:
+        if isinstance(item, Measurement):
+            item.check_h(h)
     for first, second in itertools.combinations(items, 2):
         if isinstance(first, Measurement) and isinstance(second, Measurement):
             same = first.observable == second.observable and np.array_equal(first.values, second.values)

@@ -171,6 +171,8 @@ def as_likelihoods(data: Data | Sequence[Data], params: Mapping[str, float]) -> 
     terms = tuple(item if isinstance(item, Likelihood) else Likelihood(item) for item in loaded)
     digests = [digest_of(term.data) for term in terms]
     for term, digest in zip(terms, digests, strict=True):
+        if "cosmology_h" in params:
+            term.data.check_h(h)
         if digests.count(digest) > 1:
             raise GhostgridError(f"{term.data.name} is given twice, and would count double. Drop one.")
     return terms

@@ -47,3 +47,8 @@ def test_one_snapshot_does_not_stand_for_several():
 def test_a_first_row_with_no_numbers_is_a_row(tmp_path):
     (tmp_path / "halos.csv").write_text("My halos,,\nname,log_mhalo,z\na,,\nb,13.1,1.5\nc,12,1\n")
     np.testing.assert_array_equal(gg.read_catalogue(tmp_path / "halos.csv").log_mhalo, [np.nan, 13.1, 12])
+
+
+def test_a_capital_z_of_small_values_is_not_assumed_to_be_the_redshift():
+    with pytest.raises(gg.GhostgridError, match="may be a metallicity"):
+        gg.paint({"sfr": [10.0], "log_mstar": [10], "log_mdust": [8], "Z": [0.02]}, 870)
