@@ -1,6 +1,6 @@
 """Bull's fit and the joint calibration, through the emulator and without.
 
-It takes about ten minutes, and needs the surveys' files (docs/data.md).
+It takes about a quarter of an hour, and needs the surveys' files (docs/data.md).
 """
 
 import tempfile
