@@ -4,7 +4,6 @@ import contextlib
 import inspect
 import shutil
 import subprocess
-import tempfile
 import threading
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -97,7 +96,7 @@ def _submit_jobs(settings: Mapping[str, Any], stack: contextlib.ExitStack) -> An
             f"kind = {settings['kind']!r} needs {command}: run this on the cluster's login node."
         )
     if options["security"] and "shared_temp_directory" not in options:
-        options["shared_temp_directory"] = stack.enter_context(_key_folder())
+        options["shared_temp_directory"] = _key_folder()  # dask-jobqueue removes its own files
     try:
         cluster = stack.enter_context(cluster_class(**options))
         _start(cluster, jobs)
@@ -120,12 +119,12 @@ def _start(cluster: Any, jobs: int) -> None:
                 job.status = Status.failed
 
 
-def _key_folder() -> tempfile.TemporaryDirectory[str]:
+def _key_folder() -> str:
     """A private folder that the jobs can reach, and that nobody would commit or share with their results."""
     try:
-        parent = Path.home() / ".cache" / "ghostgrid"
-        parent.mkdir(parents=True, exist_ok=True)
-        return tempfile.TemporaryDirectory(prefix="keys-", dir=parent, ignore_cleanup_errors=True)
+        folder = Path.home() / ".cache" / "ghostgrid" / "keys"
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return str(folder)
     except (OSError, RuntimeError) as error:
         raise GhostgridError(
             f"The jobs' key cannot be kept in your home folder: {error}. Set shared_temp_directory to a "

@@ -211,4 +211,5 @@ def test_a_refused_job_is_explained_and_leaves_no_key_behind(tmp_path):
     assert said.startswith("The slurm jobs could not be submitted") and "no such queue" in said
     assert "AssertionError" not in done.stderr and "ERROR" not in done.stderr
     (key,) = (tmp_path / "home" / "seen").read_text().split()
-    assert ".cache/ghostgrid/keys-" in key and not Path(key).parent.exists()
+    assert ".cache/ghostgrid/keys/" in key and not Path(key).exists()
+    assert "Exception ignored" not in done.stderr
