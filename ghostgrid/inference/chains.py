@@ -13,6 +13,8 @@ from ghostgrid.arguments import Floats, as_count
 from ghostgrid.errors import GhostgridError
 from ghostgrid.inference import diagnostics
 from ghostgrid.inference.priors import Prior
+from ghostgrid.observables import Observable
+from ghostgrid.sources.source import Source
 from ghostgrid.storage import Location, StorageOptions, load_arrays, save_arrays
 
 if TYPE_CHECKING:
@@ -35,7 +37,7 @@ class Chains:
     emulator_error: Floats  # (chains, draws): exact minus emulated log-likelihood; 0 without an emulator
     best: Floats  # (parameters,): the best fit that was found
     setup: dict[str, Any]  # `Posterior.describe()`, the method and the seed
-    record: dict[str, Any]  # the goals, the best chi-squared and what the run cost
+    record: dict[str, Any]  # the goals, the best fit's chi-squared and prediction, and what the run cost
 
     def save(self, path: Location, storage_options: StorageOptions = None) -> None:
         """Write a new store. Nothing at `path` is ever replaced."""
@@ -124,7 +126,8 @@ class Chains:
             "shift": self.shifts,
         }
         variables = {name: ("parameter", column) for name, column in columns.items()}
-        return xr.Dataset(variables, {"parameter": list(self.names)}, self.record)
+        attrs = {name: value for name, value in self.record.items() if name != "prediction"}
+        return xr.Dataset(variables, {"parameter": list(self.names)}, attrs)
 
     def describe(self) -> list[str]:
         """A few plain sentences."""
@@ -163,6 +166,11 @@ class Chains:
         dims = ("chain", "draw")
         variables = {name: (dims, self.samples[..., i]) for i, name in enumerate(self.names)}
         return xr.Dataset(variables, dict(zip(dims, map(np.arange, self.samples.shape), strict=False)))
+
+    def predict_best(self, source: Source, observables: list[Observable]) -> Floats:
+        """The flat values of `observables` at the best fit."""
+        params = {name: value for name, value in self.best_fit.items() if name in source.params}
+        return source.evaluator(tuple(observables), (), **self.setup["fixed"], **params)([])
 
     def to_arviz(self) -> Any:
         """A DataTree for ArviZ 1, and an InferenceData for earlier versions."""

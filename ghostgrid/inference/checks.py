@@ -15,6 +15,7 @@ from ghostgrid.forecasting.schechter import Function, schechter_parameters
 from ghostgrid.inference.chains import Chains
 from ghostgrid.inference.likelihood import Likelihood
 from ghostgrid.inference.posterior import Data, Posterior, digest_of
+from ghostgrid.observables import from_dict
 from ghostgrid.sources.model import Model
 from ghostgrid.sources.source import Source
 
@@ -101,6 +102,8 @@ def check(
     source = model_of(chains) if model is None else model
     if not isinstance(source, Source):
         raise GhostgridError(f"model must be a Model, a Table or an Emulator, not {model!r}.")
+    if isinstance(model, Model):
+        _require_fitted_model(chains, model)
     if isinstance(data, str):
         data = load_data(data, hubble_constant_of(chains, source))
     digest = digest_of(data.data if isinstance(data, Likelihood) else data) if isinstance(data, Data) else ""
@@ -160,6 +163,16 @@ def model_of(chains: Chains) -> Model:
             "These chains were fitted with a source that cannot be rebuilt: pass it as model=."
         )
     return Model.from_description(chains.setup["model"])
+
+
+def _require_fitted_model(chains: Chains, model: Model) -> None:
+    if stored := chains.record.get("prediction"):
+        values = chains.predict_best(model, [from_dict(observable) for observable in stored["observables"]])
+        if not np.allclose(values, stored["values"], rtol=0.01, atol=1e-10):
+            raise GhostgridError(
+                "This model does not give the predictions that the chains were fitted with: a parameter or "
+                "a relation has changed. Pass the fit's own model, or fit again."
+            )
 
 
 def hubble_constant_of(chains: Chains, source: Source) -> float:

@@ -1,6 +1,7 @@
 """`fit`: sampling a posterior until it has converged."""
 
 import contextlib
+import dataclasses
 import os
 import time
 from pathlib import Path
@@ -20,6 +21,7 @@ from ghostgrid.inference.optimise import MAX_STARTS, polish
 from ghostgrid.inference.posterior import Posterior
 from ghostgrid.inference.sampler import Sampler
 from ghostgrid.inference.state import Checkpoints, State, require_same_fit
+from ghostgrid.observables import to_dict
 from ghostgrid.sources.model import Model
 from ghostgrid.storage import Location, require_vacant
 from ghostgrid.storage.records import as_json
@@ -101,6 +103,8 @@ def fit(
         found = _chains(sampler, setup, goals) if _has_draws(sampler) else None
     if found is None or share < 1:
         reached = found.describe()[0] if found else "NOT converged: the warm-up is not over."
+        if found and found.converged:
+            reached = "NOT converged: the chains meet their goals so far, but are too short to judge."
         remedy = "Run it again to go on from there." if checkpoints else "Raise budget."
         raise NotConverged(f"The budget of {budget:g} s ran out. {reached} {remedy}", found)
     if result is not None and checkpoints:
@@ -145,6 +149,12 @@ def _probes(posterior: Posterior) -> list[float]:
         0.5 * np.sin(np.outer([0, 1, 2], np.arange(1, len(posterior.names) + 1)))
     )
     return np.arcsinh(np.maximum(posterior.log_likelihoods(theta), -1e300)).tolist()
+
+
+def require_fit_of(posterior: Posterior, chains: Chains, path: Path) -> None:
+    """Refuse chains that were sampled from another posterior."""
+    wanted = chains.setup | as_json(posterior.describe() | {"probes": _probes(posterior)})
+    require_same_fit(path, chains.setup, wanted)
 
 
 def _finished(path: Path, setup: dict[str, Any], goals: tuple[float, int]) -> Chains | None:
@@ -192,4 +202,10 @@ def _chains(sampler: Sampler, setup: dict[str, Any], goals: tuple[float, int]) -
         },
         "seconds": state.seconds + time.monotonic() - start,
     }
-    return Chains(theta, log_probability, exact - kept[..., -1], best, setup, record)
+    found = Chains(theta, log_probability, exact - kept[..., -1], best, setup, record)
+    if isinstance(posterior.source, Model):
+        # Lets a later check tell that the model it is given has been edited since.
+        observables = [term.observable for term in posterior.likelihoods]
+        values = found.predict_best(posterior.source, observables)
+        record["prediction"] = {"observables": list(map(to_dict, observables)), "values": values.tolist()}
+    return dataclasses.replace(found, record=record)

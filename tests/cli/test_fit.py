@@ -99,3 +99,14 @@ def test_the_example_recipe_needs_no_download(cli):
     assert "ghostgrid fit recipe.toml" in cli("init --fit").out
     posterior = read_fit_recipe("recipe.toml").posterior
     assert gg.maximise(posterior, 2)[0].chi_squared < 2 * posterior.size
+
+
+def test_check_refuses_a_model_or_recipe_that_changed_since_the_fit(cli):
+    cli("fit smf.toml")
+    chains, model = gg.Chains.load("smf-results/chains.zarr"), gg.Model.from_preset("literature")
+    data = gg.Likelihood(gg.load_data("gama-r-fit"), floor=0.1)
+    assert not gg.check(chains, data, model, n=50).fitted
+    with pytest.raises(gg.GhostgridError, match="a parameter or a relation has changed"):
+        gg.check(chains, data, model.with_params(smhm_sigma=0.4))
+    Path("smf.toml").write_text(RECIPE.replace('"literature"', '"fiducial"'))
+    assert "holds another fit" in cli("check smf.toml", 1).err

@@ -66,6 +66,7 @@ def _open_fit(name: str) -> tuple["Chains", Any, dict[str, Any]]:
     from ghostgrid.cli.sources import is_recipe
     from ghostgrid.inference.chains import Chains
     from ghostgrid.inference.checks import fitted_data, model_of
+    from ghostgrid.inference.fitting import require_fit_of
 
     recipe = read_fit_recipe(name) if is_recipe(name) else None
     path = Path(name) if recipe is None else recipe.output
@@ -77,6 +78,7 @@ def _open_fit(name: str) -> tuple["Chains", Any, dict[str, Any]]:
     chains = Chains.load(path)
     if recipe is None:
         return chains, model_of(chains), fitted_data(chains)
+    require_fit_of(recipe.posterior, chains, path)
     model = model_of(chains) if "components" in chains.setup["model"] else recipe.posterior.source
     return chains, model, {t.data.name: t for t in (*recipe.posterior.likelihoods, *recipe.unfitted)}
 
