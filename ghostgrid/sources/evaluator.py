@@ -17,7 +17,7 @@ Kernel = Callable[[Floats], Floats]
 
 MAX_RESULT_BYTES = 16 * 2**30
 
-_FOLD = 256
+_FOLD = 8192
 
 
 class Evaluator:
@@ -75,13 +75,14 @@ class Evaluator:
         return np.ascontiguousarray(theta)
 
     def _inside(self, theta: Floats) -> bool:
-        # NumPy is slow along a short last axis, so many rows are folded into one.
-        folded = len(theta) // _FOLD * _FOLD if self.vary else 0
-        rows = theta[folded:]
-        if folded:
-            wide = theta[:folded].reshape(folded // _FOLD, _FOLD, -1)
-            rows = np.concatenate([rows, wide.min(axis=0), wide.max(axis=0)])
-        return bool(((rows >= self._low) & (rows <= self._high)).all())
+        # NumPy is slow along a short last axis, so blocks of rows are compared as one long row.
+        whole = len(theta) // _FOLD * _FOLD
+        if whole:
+            low, high = np.tile(self._low, _FOLD), np.tile(self._high, _FOLD)
+            for block in theta[:whole].reshape(whole // _FOLD, len(low)):
+                if not ((block >= low).all() and (block <= high).all()):
+                    return False
+        return bool(((theta[whole:] >= self._low) & (theta[whole:] <= self._high)).all())
 
     def _outside(self, theta: Floats) -> GhostgridError:
         *row, column = np.argwhere(~((theta >= self._low) & (theta <= self._high)))[0]

@@ -86,7 +86,10 @@ def test_quantities_are_converted():
         (lambda: MODEL.with_params(smhm_norm=1 * units.kg), "has the unit kg"),
         (lambda: MODEL.predict(R, z=1), "Unknown parameter 'z'"),
         (lambda: MODEL.predict(R, sfr_sigma=[0.2, np.nan]), "in row 1 is not a finite number"),
-        (lambda: MODEL.predict(R, sfr_sigma=np.append(np.full(600, 0.2), 3)[::-1]), "sfr_sigma = 3 in row 0"),
+        (
+            lambda: MODEL.predict(R, sfr_sigma=np.append(np.full(9000, 0.2), 3)[::-1]),
+            "sfr_sigma = 3 in row 0",
+        ),
         (lambda: MODEL.predict(R, sfr_sigma=[0.2], sfr_offset=[0, 0.1]), "one length"),
         (lambda: MODEL.predict(R, sfr_sigma="wide"), "must be a number"),
         (lambda: MODEL.predict("r"), "not an observable"),
