@@ -7,7 +7,19 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = ["README.md", "docs/model.md", "docs/observables.md", "docs/relations.md", "docs/quadrature.md"]
+PAGES = ["README.md"] + [
+    f"docs/{page}.md"
+    for page in (
+        "model",
+        "observables",
+        "relations",
+        "quadrature",
+        "tables",
+        "emulators",
+        "forecasts",
+        "calibration",
+    )
+]
 PAGES += ["docs/calibration.md"]
 
 
