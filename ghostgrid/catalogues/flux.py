@@ -98,14 +98,9 @@ def as_relation(given: Any) -> Relation:
     raise GhostgridError(f"{unknown_name('sub-mm relation', given, PUBLISHED)} Or give a refit's .json file.")
 
 
-def arguments(relation: Any) -> tuple[str, ...]:
-    kind: Any = type(relation)
-    return parents(kind)
-
-
 def galaxy_inputs(relation: Relation) -> list[str]:
     """What a catalogue must supply. The SFR is always among them, since without one there is no flux."""
-    needed = [name for name in arguments(relation) if name not in ("wavelength", "log_sfr")]
+    needed = [name for name in parents(type(relation)) if name not in ("wavelength", "log_sfr")]
     for name in set(needed) - _ARGUMENTS.keys():
         raise GhostgridError(
             f"{type(relation).__name__} depends on {name}, but a flux for your own galaxies may depend "
@@ -115,7 +110,7 @@ def galaxy_inputs(relation: Relation) -> list[str]:
 
 
 def flux_distribution(relation: Any, wavelength: float, galaxies: Mapping[str, Array]) -> Distribution:
-    names = arguments(relation)
+    names = parents(type(relation))
     return distribution_of(
         relation, {name: wavelength if name == "wavelength" else galaxies[name] for name in names}
     )

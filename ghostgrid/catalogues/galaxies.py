@@ -8,11 +8,10 @@ import numpy as np
 from scipy.special import ndtr
 
 from ghostgrid.arguments import Floats
-from ghostgrid.catalogues.flux import arguments
 from ghostgrid.catalogues.properties import Property
 from ghostgrid.catalogues.streams import Streams
 from ghostgrid.errors import GhostgridError
-from ghostgrid.physics.chain import Chain, distribution_of
+from ghostgrid.physics.chain import Chain, distribution_of, parents
 from ghostgrid.physics.distributions import Array, Bernoulli, ByPopulation, Delta, Distribution, Uniform
 from ghostgrid.physics.domain import MAGNITUDE_BANDS, POPULATIONS
 from ghostgrid.physics.relations.base import exp10
@@ -75,7 +74,7 @@ class Galaxies:
 
     def tracer(self, tracer: str, dust: bool = True) -> Array:
         kind = TRACERS[tracer]
-        attenuated = dust and "attenuated" in arguments(getattr(self._chain, kind.slot))
+        attenuated = dust and "attenuated" in parents(type(getattr(self._chain, kind.slot)))
         if (tracer, attenuated) not in self._drawn:
             given = {"band": tracer, "wavelength": kind.wavelength, "attenuated": attenuated}
             distribution = self._distribution(kind.slot, **given)
@@ -98,7 +97,7 @@ class Galaxies:
 
     def _distribution(self, slot: str, **given: Any) -> Any:
         relation = getattr(self._chain, slot)
-        names = arguments(relation)
+        names = parents(type(relation))
         given = self.known | given
         if self._highest > relation.max_redshift:  # held where it ends; such rows are flagged
             given["z"] = np.minimum(given["z"], relation.max_redshift)

@@ -9,8 +9,8 @@ import numpy as np
 from ghostgrid.arguments import Floats, as_number
 from ghostgrid.errors import GhostgridError
 from ghostgrid.physics.cosmology import Cosmology
+from ghostgrid.physics.domain import WHOLE_SKY
 
-_WHOLE_SKY = 41253.0  # deg^2
 _SAME_REDSHIFT = 0.01  # in z / (1 + z): simulations call a snapshot at 2.012 "z = 2"
 
 
@@ -19,7 +19,7 @@ def as_volume(volume: Any) -> float:
 
 
 def as_area(area: Any) -> float:
-    return as_number("area (deg^2)", area, 1e-9, _WHOLE_SKY, "deg2")
+    return as_number("area (deg^2)", area, 1e-9, WHOLE_SKY, "deg2")
 
 
 def shell_volumes(cosmology: Cosmology, near: Any, far: Any) -> Floats:

@@ -3,8 +3,8 @@
 import dataclasses
 from collections.abc import Iterable
 
-from ghostgrid.catalogues.flux import arguments, flux_attrs, flux_name
-from ghostgrid.physics.chain import Chain
+from ghostgrid.catalogues.flux import flux_attrs, flux_name
+from ghostgrid.physics.chain import Chain, parents
 from ghostgrid.physics.tracers import ATTENUATED_BANDS, TRACERS
 
 
@@ -43,12 +43,12 @@ def properties(chain: Chain, wavelengths: Iterable[float]) -> dict[str, Property
         behind_dust = kind.slot == "optical" and "dust" in filled
         found[tracer_column(tracer)] = Property(attrs, (kind.slot, "dust")[: 1 + behind_dust], tracer)
         if tracer in ATTENUATED_BANDS and (
-            kind.slot == "optical" or "attenuated" in arguments(filled[kind.slot])
+            kind.slot == "optical" or "attenuated" in parents(type(filled[kind.slot]))
         ):
             attrs = attrs | {"long_name": f"{kind.description}, before dust"}
             found[tracer_column(tracer, dust=False)] = Property(attrs, (kind.slot,), tracer, dust=False)
     if "submm" in filled:
-        slots = ("submm", "dustmass")[: 1 + ("log_mdust" in arguments(chain.submm))]
+        slots = ("submm", "dustmass")[: 1 + ("log_mdust" in parents(type(chain.submm)))]
         found |= {flux_name(w): Property(flux_attrs(w), slots, w) for w in wavelengths}
         if "lensing" in filled:
             found["magnification"] = Property({"long_name": "lensing magnification of the sub-mm fluxes"})

@@ -12,7 +12,7 @@ from ghostgrid.observables import CosmicDensity, DensityFunction
 DEFAULT_H = 0.67
 
 # What takes a log stellar mass to Chabrier's IMF.
-_IMF_SHIFT = {"chabrier": 0.0, "kroupa": -0.04, "salpeter": math.log10(0.61)}
+STELLAR_IMF_SHIFT = {"chabrier": 0.0, "kroupa": -0.04, "salpeter": math.log10(0.61)}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Conventions:
             scale *= ratio
         elif isinstance(observable, DensityFunction):
             scale *= ratio**3
-            dex = -2 * math.log10(ratio) + _IMF_SHIFT[self.imf]
+            dex = -2 * math.log10(ratio) + STELLAR_IMF_SHIFT[self.imf]
             shift = -2.5 * dex if observable.variable.units == "mag" else dex
             place = "at" if observable.bins is None else "bins"
             observable = observable.replace(**{place: getattr(observable, place) + shift})

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ghostgrid.arguments import Floats, as_choice, as_number
-from ghostgrid.data.conventions import Conventions
+from ghostgrid.data.conventions import STELLAR_IMF_SHIFT, Conventions
 from ghostgrid.data.measurement import Measurement
 from ghostgrid.errors import GhostgridError
 from ghostgrid.observables import CosmicDensity, DensityFunction, Observable, from_dict
@@ -22,7 +22,6 @@ _KINDS = {
     "cosmic_density": (0.0,),
 }
 _VEGA_TO_AB = {"K": 1.81}  # the Sun is 5.08 in AB and 3.27 in Vega
-_STELLAR_SHIFT = {"chabrier": 0.0, "kroupa": -0.04, "salpeter": math.log10(0.61)}
 _SFR_SHIFT = {"chabrier": 0.0, "kroupa": math.log10(0.63 / 0.67), "salpeter": math.log10(0.63)}
 
 
@@ -78,7 +77,7 @@ class Target:
         """What takes it to Chabrier's IMF, in dex, if it depends on one."""
         example = self.example
         what = getattr(example, "component", None) or getattr(example, "quantity", example.kind)
-        return {"stellar": _STELLAR_SHIFT, "sfr": _SFR_SHIFT, "sfr_function": _SFR_SHIFT}.get(what)
+        return {"stellar": STELLAR_IMF_SHIFT, "sfr": _SFR_SHIFT, "sfr_function": _SFR_SHIFT}.get(what)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -102,7 +101,7 @@ class Declaration:
                 target.is_differential and not self.counted,
                 f"one of {', '.join(self._intervals())}, or a width",
             ),
-            "imf": (target.imf_shifts is not None, f"one of {', '.join(_STELLAR_SHIFT)}"),
+            "imf": (target.imf_shifts is not None, f"one of {', '.join(STELLAR_IMF_SHIFT)}"),
             "magnitudes": (target.units == "mag", "AB, Vega, or the number to add to get AB"),
         }
         for name, (applies, _) in needed.items():

@@ -8,9 +8,7 @@ from ghostgrid.arguments import as_choice, as_number
 from ghostgrid.errors import GhostgridError
 from ghostgrid.observables.base import REDSHIFT, Variable
 from ghostgrid.observables.variables import APPARENT_BANDS, FLUX
-from ghostgrid.physics.domain import MAGNITUDE_BANDS, SUBMM_RANGE
-
-_WHOLE_SKY = 41253.0  # deg^2
+from ghostgrid.physics.domain import MAGNITUDE_BANDS, SUBMM_RANGE, WHOLE_SKY
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,7 +37,7 @@ class Survey:
         limit = as_number(
             f"limit ({variable.units})", self.limit, variable.low, variable.high, variable.units
         )
-        area = as_number("area (deg^2)", self.area, 1e-6, _WHOLE_SKY, "deg2")
+        area = as_number("area (deg^2)", self.area, 1e-6, WHOLE_SKY, "deg2")
         self.__dict__.update(band=band, frequency=frequency, z=z, limit=limit, area=area)
 
     @classmethod
