@@ -26,7 +26,7 @@ from .sources.source import Source as Source
 from .storage import verify as verify
 from .tabulation.box import LogUniform as LogUniform
 from .tabulation.box import Uniform as Uniform
-from .tabulation.build import tabulate as tabulate
+from .tabulation.building.build import tabulate as tabulate
 from .tabulation.designs import Grid as Grid
 from .tabulation.designs import Sobol as Sobol
 from .tabulation.table import Table as Table

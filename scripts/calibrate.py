@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import ghostgrid as gg
-from ghostgrid.cli import console
+from ghostgrid.cli.outputs import console
 from ghostgrid.data import DATASETS
 from ghostgrid.inference import fiducial as shipped
 from ghostgrid.physics import fiducial

@@ -14,7 +14,7 @@ import xarray as xr
 
 import ghostgrid as gg
 from ghostgrid.arguments import Floats
-from ghostgrid.cli.recipe import read_forecast, read_recipe
+from ghostgrid.cli.recipes.job import read_forecast, read_recipe
 from ghostgrid.plotting import plot_forecast
 
 RECIPE = Path(__file__).parents[1] / "tables" / "forecast.toml"

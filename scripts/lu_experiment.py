@@ -12,8 +12,8 @@ from pathlib import Path
 
 import ghostgrid as gg
 from ghostgrid import plotting
-from ghostgrid.cli import console
-from ghostgrid.cli.output import ReportFolder, image
+from ghostgrid.cli.outputs import console
+from ghostgrid.cli.outputs.files import ReportFolder, image
 
 PRIORS = {
     "smhm_norm": (0.03, 0.06, "log"),

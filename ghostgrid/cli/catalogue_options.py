@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from ghostgrid.cli import console
+from ghostgrid.cli.outputs import console
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -55,7 +55,7 @@ def pairs(text: str | None) -> dict[str, str]:
 
 
 def numbers(option: str, text: str | None) -> Any:
-    from ghostgrid.cli.ranges import parse_numbers
+    from ghostgrid.cli.inputs.ranges import parse_numbers
 
     return None if text is None else parse_numbers(option, text)
 

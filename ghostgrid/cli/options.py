@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-DEFAULT_RECIPE = Path(__file__).with_name("default.toml")
+DEFAULT_RECIPE = Path(__file__).parent / "recipes" / "default.toml"
 
 SourceName = Annotated[
     str,

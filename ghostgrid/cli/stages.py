@@ -6,13 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import ghostgrid as gg
-from ghostgrid.cli import console
+from ghostgrid.cli.outputs import console
 from ghostgrid.errors import GhostgridError
 
 if TYPE_CHECKING:
     import xarray as xr
 
-    from ghostgrid.cli.recipe import Recipe
+    from ghostgrid.cli.recipes.job import Recipe
     from ghostgrid.data import Comparison
     from ghostgrid.physics.parameters import Parameter
 
@@ -20,7 +20,7 @@ Rows = list[tuple[str, ...]]
 
 
 def build_table(recipe: Recipe, path: str, workers: int | None = None) -> gg.Table:
-    from ghostgrid.tabulation.clusters import connect
+    from ghostgrid.tabulation.building.clusters import connect
 
     if workers is not None and recipe.cluster:
         raise GhostgridError("--workers counts local processes, but the recipe has a [cluster]. Drop one.")

@@ -64,7 +64,7 @@ def train(
     """
     from ghostgrid.emulation.fitting.folds import ONE_FOLD_FROM
     from ghostgrid.emulation.training import MAX_POINTS, MAX_VALUES, check_size
-    from ghostgrid.tabulation.build import tabulate
+    from ghostgrid.tabulation.building.build import tabulate
 
     tolerance, budget = as_number("tolerance", tolerance, 1e-8, 1.0), as_number("budget (s)", budget, 0, 1e7)
     method, seed, box = as_choice("method", method, METHODS), as_count("seed", seed, 0, MAX_SEED), Box(box)

@@ -20,8 +20,8 @@ from ghostgrid.sources.source import One, Several, Source
 from ghostgrid.storage.folder import Location, StorageOptions, folder_at
 from ghostgrid.storage.records import FORMAT
 from ghostgrid.storage.store import Store
+from ghostgrid.tabulation.answering.broadcasting import apply, keeping_labels, keeping_lazy
 from ghostgrid.tabulation.box import Box
-from ghostgrid.tabulation.broadcasting import apply, keeping_labels, keeping_lazy
 from ghostgrid.tabulation.designs import Grid, design_from_dict
 from ghostgrid.tabulation.layout import part_name
 from ghostgrid.tabulation.provenance import Provenance
@@ -29,7 +29,7 @@ from ghostgrid.tabulation.provenance import Provenance
 if TYPE_CHECKING:
     import xarray as xr
 
-    from ghostgrid.tabulation.lookup import Lookup
+    from ghostgrid.tabulation.answering.lookup import Lookup
 
 
 class Table(Source):
@@ -86,7 +86,7 @@ class Table(Source):
         Axes that are not named come whole, and last. Dask arrays give a lazy result, and DataArrays a
         labelled one.
         """
-        from ghostgrid.tabulation.pointwise import Pointwise
+        from ghostgrid.tabulation.answering.pointwise import Pointwise
 
         function = Pointwise(self._lookup, as_choice("observable", key, self.observables), list(where))
         return apply(function, list(where.values()), function.whole)
@@ -100,7 +100,7 @@ class Table(Source):
 
         >>> table.draw("log_mstar_pdf", log_mhalo=masses, redshift=0.5, seed=1)
         """
-        from ghostgrid.tabulation.quantiles import uniform_like
+        from ghostgrid.tabulation.answering.quantiles import uniform_like
 
         function = self._quantiles(key, where)
         return keeping_labels(
@@ -165,7 +165,7 @@ class Table(Source):
 
     @cached_property
     def _lookup(self) -> Lookup:
-        from ghostgrid.tabulation.lookup import Lookup  # loads numba
+        from ghostgrid.tabulation.answering.lookup import Lookup  # loads numba
 
         return Lookup(
             self._store, self._grid(), self.provenance, self.method, self._logarithm, self._cache_bytes
@@ -179,7 +179,7 @@ class Table(Source):
         return self.design
 
     def _quantiles(self, key: str, names: Iterable[str]) -> Callable[..., Floats]:
-        from ghostgrid.tabulation.quantiles import Quantiles
+        from ghostgrid.tabulation.answering.quantiles import Quantiles
 
         return Quantiles(self._lookup, as_choice("observable", key, self.observables), list(names))
 

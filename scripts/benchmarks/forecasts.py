@@ -9,8 +9,8 @@ import numpy as np
 from scipy.optimize import curve_fit
 
 import ghostgrid as gg
-from ghostgrid.cli.forecast_recipe import ForecastRecipe
-from ghostgrid.cli.recipe import read_forecast, read_recipe
+from ghostgrid.cli.recipes.forecast import ForecastRecipe
+from ghostgrid.cli.recipes.job import read_forecast, read_recipe
 from ghostgrid.forecasting.schechter import schechter_parameters
 from ghostgrid.forecasting.variance import MatterField
 from scripts import forecast_surveys as example

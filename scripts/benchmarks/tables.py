@@ -19,8 +19,8 @@ from scipy.interpolate import NdBSpline, RegularGridInterpolator, make_interp_sp
 from threadpoolctl import threadpool_limits
 
 import ghostgrid as gg
-from ghostgrid.cli.recipe import read_recipe
-from ghostgrid.tabulation.between import halfway
+from ghostgrid.cli.recipes.job import read_recipe
+from ghostgrid.tabulation.answering.between import halfway
 from ghostgrid.tabulation.box import Box
 from scripts.benchmarks.harness import REFERENCE, Row, best_time, load_box
 
@@ -211,7 +211,7 @@ def cluster(folder: Path) -> Iterator[Row]:
     """The scheduler runs in the driver's process, so this process's CPU time is all the serial work."""
     from distributed import Client
 
-    from ghostgrid.tabulation import runners
+    from ghostgrid.tabulation.building import runners
     from tests.tabulation.toys import local_cluster
 
     design = gg.Sobol({"a": (0, 1)}, 2000)

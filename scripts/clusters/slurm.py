@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import ghostgrid as gg
-from ghostgrid.tabulation.clusters import connect
+from ghostgrid.tabulation.building.clusters import connect
 from scripts.clusters.trial import request, require_same_as_local
 
 SETS = 16384

@@ -94,7 +94,7 @@ def test_mistakes_in_a_recipe(cli, old, new, message):
 
 
 def test_the_example_recipe_needs_no_download(cli):
-    from ghostgrid.cli.fit_recipe import read_fit_recipe
+    from ghostgrid.cli.recipes.fit import read_fit_recipe
 
     assert "ghostgrid fit recipe.toml" in cli("init --fit").out
     posterior = read_fit_recipe("recipe.toml").posterior

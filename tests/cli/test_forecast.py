@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import ghostgrid as gg
-from ghostgrid.cli.recipe import read_model
+from ghostgrid.cli.recipes.job import read_model
 
 RECIPE = """
 [model]

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import ghostgrid as gg
+from ghostgrid.cli.inputs.ranges import expand, parse_numbers
 from ghostgrid.cli.options import DEFAULT_RECIPE
-from ghostgrid.cli.ranges import expand, parse_numbers
-from ghostgrid.cli.recipe import read_recipe
+from ghostgrid.cli.recipes.job import read_recipe
 
 REFERENCE = Path(__file__).parents[1] / "reference"
 

@@ -84,8 +84,8 @@ def test_a_users_files_are_left_alone(cli, name):
 
 
 def test_the_real_data_are_used_where_they_are(real_files, request, monkeypatch):
-    from ghostgrid.cli.recipe import read_recipe
-    from ghostgrid.cli.report import Evidence
+    from ghostgrid.cli.outputs.report import Evidence
+    from ghostgrid.cli.recipes.job import read_recipe
 
     folder = os.environ["GHOSTGRID_DATA"]
     request.getfixturevalue("cli")

@@ -6,7 +6,7 @@ import pytest
 import ghostgrid as gg
 from ghostgrid.emulation import validation
 from ghostgrid.emulation.report import describe
-from ghostgrid.tabulation.between import halfway
+from ghostgrid.tabulation.answering.between import halfway
 
 LF = gg.LuminosityFunction
 Z = [0, 0.2]

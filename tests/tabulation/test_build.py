@@ -7,7 +7,7 @@ import xarray as xr
 
 import ghostgrid as gg
 from ghostgrid.storage import store
-from ghostgrid.tabulation.estimate import estimate
+from ghostgrid.tabulation.building.estimate import estimate
 from tests.tabulation.toys import GRID, OUTPUTS, RANGES, SOBOL, Toy, X, contents
 
 PROBES = 4

@@ -17,8 +17,8 @@ import pytest
 from distributed import Client
 
 import ghostgrid as gg
-from ghostgrid.tabulation import runners
-from ghostgrid.tabulation.clusters import connect, queue_options
+from ghostgrid.tabulation.building import runners
+from ghostgrid.tabulation.building.clusters import connect, queue_options
 from tests.tabulation.toys import GRID, OUTPUTS, SOBOL, Toy, contents, local_cluster
 
 ROOT = Path(__file__).parents[2]
@@ -137,7 +137,7 @@ class Radio(gg.Relation):
             time.sleep(float(sys.argv[2]))
         return gg.distributions.Normal(self.norm + log_sfr, 0.2)
 
-import ghostgrid.tabulation.runners as runners
+import ghostgrid.tabulation.building.runners as runners
 runners.POOL_SECONDS, driver = 0, os.getpid()
 model = gg.Model.from_preset("bull2017").replace(radio=Radio())
 radio = gg.LuminosityFunction("radio", at=[21, 22])

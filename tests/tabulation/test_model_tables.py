@@ -6,7 +6,7 @@ import pytest
 import xarray as xr
 
 import ghostgrid as gg
-from ghostgrid.cli.recipe import read_recipe
+from ghostgrid.cli.recipes.job import read_recipe
 from ghostgrid.tabulation import layout
 
 R = gg.LuminosityFunction("r", at=np.linspace(-23, -17, 31), z=[0, 0.1, 0.2, 0.3])

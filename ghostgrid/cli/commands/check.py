@@ -3,9 +3,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from ghostgrid.cli import console
 from ghostgrid.cli.options import Overwrite, Plot
-from ghostgrid.cli.output import PLOT_SUFFIXES, check_output, save_figure, sibling
+from ghostgrid.cli.outputs import console
+from ghostgrid.cli.outputs.files import PLOT_SUFFIXES, check_output, save_figure, sibling
 from ghostgrid.errors import GhostgridError
 
 if TYPE_CHECKING:
@@ -62,8 +62,8 @@ def check(
 
 def _open_fit(name: str) -> tuple["Chains", Any, dict[str, Any]]:
     """The chains, the source that predicts, and by name the data that the fit knows."""
-    from ghostgrid.cli.fit_recipe import CHAINS, read_fit_recipe
-    from ghostgrid.cli.sources import is_recipe
+    from ghostgrid.cli.inputs.sources import is_recipe
+    from ghostgrid.cli.recipes.fit import CHAINS, read_fit_recipe
     from ghostgrid.inference.chains import Chains
     from ghostgrid.inference.checks import fitted_data, model_of
     from ghostgrid.inference.fitting import require_fit_of

@@ -2,9 +2,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ghostgrid.cli import console, stages
+from ghostgrid.cli import stages
 from ghostgrid.cli.options import Overwrite, Plot, Settings, SourceName
-from ghostgrid.cli.output import PLOT_SUFFIXES, check_output, save_figure
+from ghostgrid.cli.outputs import console
+from ghostgrid.cli.outputs.files import PLOT_SUFFIXES, check_output, save_figure
 
 
 def compare(
@@ -18,7 +19,7 @@ def compare(
     """Compare a source with measurements: chi-squared and residuals."""
     from ghostgrid import data
     from ghostgrid.arguments import as_choice, as_number
-    from ghostgrid.cli.sources import hubble_constant, open_source, parse_settings
+    from ghostgrid.cli.inputs.sources import hubble_constant, open_source, parse_settings
 
     check_output(plot, PLOT_SUFFIXES, overwrite)
     as_number("--floor", floor, 0.0, 3.0)

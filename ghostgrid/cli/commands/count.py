@@ -7,7 +7,7 @@ from typer import Argument, Option
 import ghostgrid as gg
 from ghostgrid.cli import catalogue_options as shared
 from ghostgrid.cli.options import Overwrite, Plot
-from ghostgrid.cli.output import PLOT_SUFFIXES, check_output, save_figure, save_listings
+from ghostgrid.cli.outputs.files import PLOT_SUFFIXES, check_output, save_figure, save_listings
 from ghostgrid.errors import GhostgridError
 
 
@@ -39,9 +39,9 @@ def count(
     overwrite: Overwrite = False,
 ) -> None:
     """Count a catalogue's galaxies in bins, beside a model's prediction."""
-    from ghostgrid.cli.listing import Listing, print_text
-    from ghostgrid.cli.requests import requested
-    from ghostgrid.cli.sources import Named, open_model
+    from ghostgrid.cli.inputs.observables import requested
+    from ghostgrid.cli.inputs.sources import Named, open_model
+    from ghostgrid.cli.outputs.listing import Listing, print_text
 
     check_output(csv, [".csv"], overwrite)
     check_output(plot, PLOT_SUFFIXES, overwrite)

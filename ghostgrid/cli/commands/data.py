@@ -2,7 +2,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ghostgrid.cli import console
+from ghostgrid.cli.outputs import console
 
 
 def data(
@@ -10,7 +10,7 @@ def data(
     h: Annotated[float, Option("--h", help="The Hubble constant to convert to, over 100 km/s/Mpc.")] = 0.67,
 ) -> None:
     """List the published measurements, or download and print some."""
-    from ghostgrid.cli.listing import Listing, print_text
+    from ghostgrid.cli.outputs.listing import Listing, print_text
     from ghostgrid.data import DATASETS, is_available, load_data
 
     if not names:

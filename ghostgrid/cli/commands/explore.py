@@ -3,9 +3,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 import ghostgrid as gg
-from ghostgrid.cli import console
 from ghostgrid.cli.options import Overwrite, Plot
-from ghostgrid.cli.output import PLOT_SUFFIXES, check_output, save_figure
+from ghostgrid.cli.outputs import console
+from ghostgrid.cli.outputs.files import PLOT_SUFFIXES, check_output, save_figure
 from ghostgrid.errors import GhostgridError
 
 
@@ -21,7 +21,7 @@ def explore(
     import numpy as np
 
     from ghostgrid.arguments import as_choice
-    from ghostgrid.cli.sources import open_source
+    from ghostgrid.cli.inputs.sources import open_source
 
     check_output(plot, PLOT_SUFFIXES, overwrite)
     named = open_source(name)

@@ -3,8 +3,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from ghostgrid.cli import console
-from ghostgrid.cli.output import ReportFolder, image
+from ghostgrid.cli.outputs import console
+from ghostgrid.cli.outputs.files import ReportFolder, image
 
 if TYPE_CHECKING:
     from ghostgrid.inference.chains import Chains
@@ -24,7 +24,7 @@ def fit(
     ] = None,
 ) -> None:
     """Sample a posterior through an emulator, and correct it with exact quadrature."""
-    from ghostgrid.cli.fit_recipe import CHAINS, read_fit_recipe
+    from ghostgrid.cli.recipes.fit import CHAINS, read_fit_recipe
     from ghostgrid.inference import fitting
     from ghostgrid.inference.chains import NotConverged
 

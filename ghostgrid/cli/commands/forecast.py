@@ -7,9 +7,9 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import ghostgrid as gg
-from ghostgrid.cli import console
 from ghostgrid.cli.options import Overwrite, Plot, Settings
-from ghostgrid.cli.output import PLOT_SUFFIXES, check_output, save_figure, sibling, write_file
+from ghostgrid.cli.outputs import console
+from ghostgrid.cli.outputs.files import PLOT_SUFFIXES, check_output, save_figure, sibling, write_file
 from ghostgrid.errors import GhostgridError
 
 
@@ -28,8 +28,8 @@ def forecast(
     overwrite: Overwrite = False,
 ) -> None:
     """Forecast what surveys see in bins of redshift, alone and in common."""
-    from ghostgrid.cli import forecast_listing as listing
-    from ghostgrid.cli.recipe import read_forecast
+    from ghostgrid.cli.outputs import forecast as listing
+    from ghostgrid.cli.recipes.job import read_forecast
 
     wanted, csv_file = read_forecast(recipe), None if csv == Path("-") else csv
     check_output(csv_file, [".csv"], overwrite)
@@ -72,19 +72,20 @@ def _inputs(
     recipe: Path, name: str | None, samples: str | None, draws: int, settings: list[str] | None
 ) -> tuple[gg.Source, dict[str, Any], dict[str, Any] | None]:
     """The source, the parameters that are set, and those that are sampled."""
-    from ghostgrid.cli.recipe import read_model, read_sections
-    from ghostgrid.cli.sources import is_store, open_source, parse_settings
+    from ghostgrid.cli.inputs.sources import is_store, open_source, parse_settings
+    from ghostgrid.cli.recipes.job import SECTIONS, read_model
+    from ghostgrid.cli.recipes.sections import read_sections
 
     source = read_model(recipe) if name is None else open_source(name).source
     if samples is None:
         return source, parse_settings(settings, source), None
-    from ghostgrid.cli.forecast_samples import read_sets, require_fitted_model
+    from ghostgrid.cli.inputs.samples import read_sets, require_fitted_model
     from ghostgrid.inference.checks import model_of
 
     if not is_store(samples):
         return source, parse_settings(settings, source), read_sets(samples)
     chains = gg.Chains.load(samples)
-    if name is None and not read_sections(recipe)["model"]:
+    if name is None and not read_sections(recipe, SECTIONS)["model"]:
         source = model_of(chains).with_params(**chains.setup["fixed"])
     params = parse_settings(settings, source)
     require_fitted_model(chains, source, params)

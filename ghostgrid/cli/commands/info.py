@@ -2,7 +2,8 @@ from typing import Annotated, Any
 
 from typer import Argument
 
-from ghostgrid.cli import console, stages
+from ghostgrid.cli import stages
+from ghostgrid.cli.outputs import console
 
 
 def info(
@@ -11,7 +12,7 @@ def info(
     ] = "fiducial",
 ) -> None:
     """Describe a source: its observables, parameters and origin."""
-    from ghostgrid.cli.sources import open_any
+    from ghostgrid.cli.inputs.sources import open_any
 
     named = open_any(name)
     console.print_table(_summary(named.source).items())

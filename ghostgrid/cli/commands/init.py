@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ghostgrid.cli.options import DEFAULT_RECIPE
-from ghostgrid.cli.output import write_file
+from ghostgrid.cli.outputs.files import write_file
 from ghostgrid.errors import GhostgridError
 
 

@@ -38,7 +38,7 @@ def mock(
     """Give a galaxy to each halo of a file, a box or a light cone."""
     from ghostgrid.catalogues.files import check_destination
     from ghostgrid.catalogues.rows import chunked
-    from ghostgrid.cli.sources import open_model, parse_settings
+    from ghostgrid.cli.inputs.sources import open_model, parse_settings
 
     check_destination(output)
     source = open_model(model)

@@ -9,11 +9,11 @@ from typer import Argument, Option
 
 import ghostgrid as gg
 from ghostgrid.cli.options import Overwrite, Plot, Settings, SourceName
-from ghostgrid.cli.output import PLOT_SUFFIXES, check_output, save_figure, save_listings
+from ghostgrid.cli.outputs.files import PLOT_SUFFIXES, check_output, save_figure, save_listings
 from ghostgrid.errors import GhostgridError
 
 if TYPE_CHECKING:
-    from ghostgrid.cli.listing import Listing
+    from ghostgrid.cli.outputs.listing import Listing
 
 _MAX_ROWS = 2_000_000
 
@@ -38,10 +38,10 @@ def predict(
     overwrite: Overwrite = False,
 ) -> None:
     """Print a source's predictions, or save them as CSV or a plot."""
-    from ghostgrid.cli import listing
-    from ghostgrid.cli.ranges import parse_numbers
-    from ghostgrid.cli.requests import requested
-    from ghostgrid.cli.sources import open_source, parse_settings
+    from ghostgrid.cli.inputs.observables import requested
+    from ghostgrid.cli.inputs.ranges import parse_numbers
+    from ghostgrid.cli.inputs.sources import open_source, parse_settings
+    from ghostgrid.cli.outputs import listing
 
     csv_file = None if csv == Path("-") else csv
     check_output(csv_file, [".csv"], overwrite)
@@ -72,7 +72,7 @@ def _listings(
     """An emulator's values come with their 68% interval."""
     import numpy as np
 
-    from ghostgrid.cli.listing import Listing
+    from ghostgrid.cli.outputs.listing import Listing
 
     sets = max((np.size(value) for value in params.values()), default=1)
     if (rows := sets * sum(observable.size for observable in wanted.values())) > _MAX_ROWS:

@@ -6,7 +6,7 @@ from typer import Argument, Option
 
 import ghostgrid as gg
 from ghostgrid.cli import catalogue_options as shared
-from ghostgrid.cli import console
+from ghostgrid.cli.outputs import console
 from ghostgrid.errors import GhostgridError
 
 

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import ghostgrid as gg
-from ghostgrid.cli import console, stages
+from ghostgrid.cli import stages
 from ghostgrid.cli.options import DEFAULT_RECIPE, Workers
-from ghostgrid.cli.output import ReportFolder
+from ghostgrid.cli.outputs import console
+from ghostgrid.cli.outputs.files import ReportFolder
 from ghostgrid.errors import GhostgridError
 
 if TYPE_CHECKING:
-    from ghostgrid.cli.recipe import Recipe
+    from ghostgrid.cli.recipes.job import Recipe
 
 _FEWEST_FRESH_POINTS, _FRESH_POINTS = 200, 2000
 
@@ -31,8 +32,8 @@ def run(
 
     Running it again resumes, and reuses the table and the emulator.
     """
-    from ghostgrid.cli import report
-    from ghostgrid.cli.recipe import read_recipe
+    from ghostgrid.cli.outputs import report
+    from ghostgrid.cli.recipes.job import read_recipe
     from ghostgrid.emulation.training import check_size
     from ghostgrid.emulation.validation import MAX_VALUES
 

@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from ghostgrid.cli import console, stages
+from ghostgrid.cli import stages
 from ghostgrid.cli.options import Workers
+from ghostgrid.cli.outputs import console
 
 if TYPE_CHECKING:
-    from ghostgrid.cli.recipe import Recipe
+    from ghostgrid.cli.recipes.job import Recipe
 
 
 def tabulate(
@@ -23,7 +24,7 @@ def tabulate(
     ] = False,
 ) -> None:
     """Build, resume, repair or extend a recipe's table."""
-    from ghostgrid.cli.recipe import read_recipe
+    from ghostgrid.cli.recipes.job import read_recipe
 
     recipe = read_recipe(recipe_file)
     path = output or recipe.table
@@ -34,9 +35,9 @@ def tabulate(
 
 
 def _print_estimate(recipe: Recipe, path: str, workers: int | None) -> None:
-    from ghostgrid.tabulation.clusters import queue_options
-    from ghostgrid.tabulation.estimate import estimate
-    from ghostgrid.tabulation.runners import check_placement
+    from ghostgrid.tabulation.building.clusters import queue_options
+    from ghostgrid.tabulation.building.estimate import estimate
+    from ghostgrid.tabulation.building.runners import check_placement
 
     cores = check_placement(None, workers)
     if recipe.cluster and "address" not in recipe.cluster:

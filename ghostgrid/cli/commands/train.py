@@ -5,7 +5,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import ghostgrid as gg
-from ghostgrid.cli import console, stages
+from ghostgrid.cli import stages
+from ghostgrid.cli.outputs import console
 from ghostgrid.errors import GhostgridError
 
 
@@ -33,7 +34,7 @@ def train(
 ) -> None:
     """Train an emulator on a table or your own runs, or to a goal."""
     from ghostgrid.arguments import as_choice, as_number
-    from ghostgrid.cli.sources import is_recipe, is_store
+    from ghostgrid.cli.inputs.sources import is_recipe, is_store
     from ghostgrid.emulation.emulator import METHODS
     from ghostgrid.storage import require_vacant
 
@@ -87,8 +88,8 @@ def _from_table(path: str, options: dict[str, Any]) -> gg.Emulator:
 
 
 def _from_recipe(path: str, options: dict[str, Any]) -> gg.Emulator:
-    from ghostgrid.cli.recipe import read_recipe
-    from ghostgrid.tabulation.clusters import connect
+    from ghostgrid.cli.recipes.job import read_recipe
+    from ghostgrid.tabulation.building.clusters import connect
 
     recipe = read_recipe(path)
     options = {"method": recipe.method, "seed": recipe.seed} | options

@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import ghostgrid as gg
-from ghostgrid.cli import console, stages
+from ghostgrid.cli import stages
 from ghostgrid.cli.options import Overwrite
-from ghostgrid.cli.output import PLOT_SUFFIXES, check_output, save_figure, save_listings, sibling
+from ghostgrid.cli.outputs import console
+from ghostgrid.cli.outputs.files import PLOT_SUFFIXES, check_output, save_figure, save_listings, sibling
 
 if TYPE_CHECKING:
     import xarray as xr
 
-    from ghostgrid.cli.listing import Listing
+    from ghostgrid.cli.outputs.listing import Listing
 
 
 def validate(
@@ -35,7 +36,7 @@ def validate(
 ) -> None:
     """Check an emulator or a table against exact quadrature."""
     from ghostgrid.arguments import as_number
-    from ghostgrid.cli.sources import require_answers, store_location
+    from ghostgrid.cli.inputs.sources import require_answers, store_location
 
     if tolerance is not None:
         as_number("--tolerance (a fraction)", tolerance, 0.0, 0.999)
@@ -60,7 +61,7 @@ def validate(
 
 
 def _per_bin(report: xr.Dataset, observables: Mapping[str, gg.Observable]) -> list[Listing]:
-    from ghostgrid.cli.listing import Listing
+    from ghostgrid.cli.outputs.listing import Listing
 
     columns = {str(name): array.values for name, array in report.data_vars.items() if array.dims == ("bin",)}
     for name in report["parameter"].values:

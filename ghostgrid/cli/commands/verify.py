@@ -12,7 +12,7 @@ def verify(
     store: Annotated[str, Argument(metavar="STORE", help="A table, an emulator, or a recipe for its table.")],
 ) -> None:
     """Check every file of a table or an emulator, and name any damage."""
-    from ghostgrid.cli.sources import store_location
+    from ghostgrid.cli.inputs.sources import store_location
 
     verdict = gg.verify(*store_location(store))
     if verdict.ok:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ghostgrid.arguments import Floats
-from ghostgrid.tabulation import kernels, tails
+from ghostgrid.tabulation.interpolation import kernels, tails
 
 TAPS = {"linear": 2, "cubic": 4}
 

@@ -9,11 +9,11 @@ from ghostgrid.errors import GhostgridError
 from ghostgrid.storage.folder import Folder, Location, StorageOptions, folder_at, is_partial
 from ghostgrid.storage.records import ROOT, Header, Seal, Stamp, metadata_files, stamp, write_seal
 from ghostgrid.storage.store import find_records
+from ghostgrid.tabulation.building.job import Group, Job, Outcome
+from ghostgrid.tabulation.building.request import Request
+from ghostgrid.tabulation.building.runners import ClusterRunner, LocalRunner, check_placement
 from ghostgrid.tabulation.designs import Design
-from ghostgrid.tabulation.job import Group, Job, Outcome
 from ghostgrid.tabulation.layout import Layout
-from ghostgrid.tabulation.recipe import Recipe
-from ghostgrid.tabulation.runners import ClusterRunner, LocalRunner, check_placement
 from ghostgrid.tabulation.subject import Subject
 from ghostgrid.tabulation.table import Table
 
@@ -57,9 +57,9 @@ def tabulate(
             f"progress must be a function of (done, total), such as print, not {progress!r}."
         )
     folder = folder_at(path, storage_options)
-    recipe = Recipe(model, observables, design, chunk)
-    header, old_seal = _claim(folder, recipe)
-    layout = recipe.layout(header)
+    request = Request(model, observables, design, chunk)
+    header, old_seal = _claim(folder, request)
+    layout = request.layout(header)
     small = _write_small_files(folder, header, layout)
     arrays: Mapping[Group, Any] = {"values": layout.values, "points": layout.points}
     job = Job(model, layout.outputs, design, arrays, folder, small[ROOT])
@@ -67,7 +67,7 @@ def tabulate(
     runner = LocalRunner(job, processes) if client is None else ClusterRunner(job, client)
     with contextlib.closing(runner):
         ledger.complete(runner, "points", 0.0)
-        ledger.complete(runner, "values", recipe.seconds_per_set * math.prod(layout.chunks))
+        ledger.complete(runner, "values", request.seconds_per_set * math.prod(layout.chunks))
     seal = Seal(header, small | ledger.stamps, {"lowest": dict(sorted(ledger.lowest.items()))})
     job.check_root()
     write_seal(folder, seal)
@@ -77,31 +77,31 @@ def tabulate(
     return Table(path, storage_options)
 
 
-def _claim(folder: Folder, recipe: Recipe) -> tuple[Header, Seal | None]:
+def _claim(folder: Folder, request: Request) -> tuple[Header, Seal | None]:
     """The header to build under. Only an empty place, or this recipe's own store, is accepted."""
     if folder.is_vacant():
-        layout = recipe.layout()
+        layout = request.layout()
         _require_space(folder, layout)
-        header = recipe.header()
+        header = request.header()
         if folder.claim(ROOT, metadata_files(header, layout.arrays)[ROOT]):
             return header, None
     stored, seal = find_records(folder)
-    conflict = recipe.conflict(stored)
+    conflict = request.conflict(stored)
     # An extension that was never finished may be given up for the length that was sealed.
     held = (seal.header if seal else stored).content.get("design", {}).get("n", 0)
-    if not conflict and held > recipe.design.size:
+    if not conflict and held > request.design.size:
         conflict = (
-            f"it has n = {held:,} points, and a table can grow but not shrink to {recipe.design.size:,}"
+            f"it has n = {held:,} points, and a table can grow but not shrink to {request.design.size:,}"
         )
     if conflict:
         raise GhostgridError(
             f"{folder.name} was made from another recipe: {conflict}. It has been left as it is; choose "
             "another path, or remove it."
         )
-    header = recipe.header(stored)
+    header = request.header(stored)
     if header != stored:
-        recipe.layout(header).check_size()
-        _require_space(folder, recipe.layout(header))
+        request.layout(header).check_size()
+        _require_space(folder, request.layout(header))
     return header, seal
 
 

@@ -13,13 +13,13 @@ from ghostgrid.observables import ConditionalPDF, CrossMatchFraction, Observable
 from ghostgrid.sources.evaluator import Kernel
 from ghostgrid.storage.arrays import assemble, extent
 from ghostgrid.storage.store import Store
-from ghostgrid.tabulation.cache import Cache
+from ghostgrid.tabulation.answering.cache import Cache
+from ghostgrid.tabulation.answering.field import Field
+from ghostgrid.tabulation.answering.scales import Scale, smoother_in_log
+from ghostgrid.tabulation.answering.selection import Selection, find
 from ghostgrid.tabulation.designs import Grid, is_geometric
-from ghostgrid.tabulation.field import Field
-from ghostgrid.tabulation.interpolator import TAPS, Nodes
+from ghostgrid.tabulation.interpolation.interpolator import TAPS, Nodes
 from ghostgrid.tabulation.provenance import Provenance
-from ghostgrid.tabulation.scales import Scale, smoother_in_log
-from ghostgrid.tabulation.selection import Selection, find
 
 _SAMPLED_VALUES = 2**20  # from the middle of a user's output, to choose its scale
 

@@ -10,10 +10,10 @@ import xarray as xr
 import ghostgrid as gg
 from ghostgrid import plotting
 from ghostgrid.cli import stages
-from ghostgrid.cli.console import Progress
-from ghostgrid.cli.output import image
-from ghostgrid.cli.recipe import Recipe
-from ghostgrid.cli.sources import hubble_constant
+from ghostgrid.cli.inputs.sources import hubble_constant
+from ghostgrid.cli.outputs.console import Progress
+from ghostgrid.cli.outputs.files import image
+from ghostgrid.cli.recipes.job import Recipe
 from ghostgrid.data import DATASETS, Comparison, compare, is_available, load_data
 from ghostgrid.emulation.report import describe, percent
 

@@ -9,10 +9,10 @@ import numpy as np
 from ghostgrid.arguments import Floats, as_choice, as_floats
 from ghostgrid.errors import GhostgridError
 from ghostgrid.sources.evaluator import MAX_RESULT_BYTES, out_of_bounds
-from ghostgrid.tabulation.broadcasting import common_shape
-from ghostgrid.tabulation.interpolator import Interpolator
-from ghostgrid.tabulation.lookup import Lookup
-from ghostgrid.tabulation.selection import Selection, within
+from ghostgrid.tabulation.answering.broadcasting import common_shape
+from ghostgrid.tabulation.answering.lookup import Lookup
+from ghostgrid.tabulation.answering.selection import Selection, within
+from ghostgrid.tabulation.interpolation.interpolator import Interpolator
 
 
 class Pointwise:

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from ghostgrid.arguments import as_choice, as_flag, as_floats
-from ghostgrid.cli import ranges
-from ghostgrid.cli.recipe import SECTIONS, build_model, location, read_sections, subtable, within
-from ghostgrid.cli.sources import hubble_constant
+from ghostgrid.cli.inputs import ranges
+from ghostgrid.cli.inputs.sources import hubble_constant
+from ghostgrid.cli.recipes.model import MODEL_KEYS, build_model
+from ghostgrid.cli.recipes.sections import location, read_sections, subtable, within
 from ghostgrid.data import DATASETS, Measurement, load_data
 from ghostgrid.data.reading import read_data
 from ghostgrid.errors import GhostgridError
@@ -21,7 +22,7 @@ from ghostgrid.sources.source import Source
 CHAINS = "chains.zarr"
 
 _SECTIONS = {
-    "model": (*(SECTIONS["model"] or ()), "source"),
+    "model": (*MODEL_KEYS, "source"),
     "priors": None,
     "data": None,
     "fit": ("method", "samples", "r_hat", "budget", "chains", "starts", "seed", "output"),

@@ -12,8 +12,8 @@ from ghostgrid.errors import GhostgridError
 from ghostgrid.physics.parameters import Parameter
 from ghostgrid.sources.source import Source
 from ghostgrid.storage.records import Header, as_json, versions
+from ghostgrid.tabulation.building.job import one_thread
 from ghostgrid.tabulation.designs import Design
-from ghostgrid.tabulation.job import one_thread
 from ghostgrid.tabulation.layout import Layout, choose_chunks, parts_of
 from ghostgrid.tabulation.provenance import Provenance, first_difference
 from ghostgrid.tabulation.subject import Subject, evaluate, evaluator_of, keyed_observables
@@ -21,7 +21,7 @@ from ghostgrid.tabulation.subject import Subject, evaluate, evaluator_of, keyed_
 _PROBE_BYTES = 2**26
 
 
-class Recipe:
+class Request:
     """A model or function, its observables and a design."""
 
     def __init__(self, subject: Subject, observables: Any, design: Design, chunk: int | None) -> None:

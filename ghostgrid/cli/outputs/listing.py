@@ -9,7 +9,7 @@ from typing import TextIO
 import numpy as np
 
 from ghostgrid.arguments import Floats
-from ghostgrid.cli.console import print_table
+from ghostgrid.cli.outputs.console import print_table
 from ghostgrid.observables import Observable
 
 

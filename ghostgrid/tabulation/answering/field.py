@@ -9,10 +9,10 @@ import numpy as np
 from ghostgrid.arguments import Floats
 from ghostgrid.storage.arrays import Index, Region, assemble, extent
 from ghostgrid.storage.store import Store
-from ghostgrid.tabulation.cache import Cache
-from ghostgrid.tabulation.interpolator import Interpolator, Nodes, padded
-from ghostgrid.tabulation.kernels import scatter
-from ghostgrid.tabulation.selection import Selection
+from ghostgrid.tabulation.answering.cache import Cache
+from ghostgrid.tabulation.answering.selection import Selection
+from ghostgrid.tabulation.interpolation.interpolator import Interpolator, Nodes, padded
+from ghostgrid.tabulation.interpolation.kernels import scatter
 
 _BLOCK_VALUES = 2**15  # results leave their scale while they are still in the processor's cache
 _SORTED_POINTS, _SORTED_VALUES = 2**15, 2**21

@@ -10,12 +10,12 @@ import numpy as np
 from ghostgrid.arguments import Floats, Ints, as_count, as_floats, check_range
 from ghostgrid.errors import GhostgridError
 from ghostgrid.observables import ConditionalPDF
-from ghostgrid.tabulation.broadcasting import common_shape, is_lazy, numbered
-from ghostgrid.tabulation.interpolator import Nodes, resample
-from ghostgrid.tabulation.lookup import Lookup
-from ghostgrid.tabulation.pointwise import Pointwise
-from ghostgrid.tabulation.scales import SATURATED, Scale
-from ghostgrid.tabulation.selection import Selection
+from ghostgrid.tabulation.answering.broadcasting import common_shape, is_lazy, numbered
+from ghostgrid.tabulation.answering.lookup import Lookup
+from ghostgrid.tabulation.answering.pointwise import Pointwise
+from ghostgrid.tabulation.answering.scales import SATURATED, Scale
+from ghostgrid.tabulation.answering.selection import Selection
+from ghostgrid.tabulation.interpolation.interpolator import Nodes, resample
 
 MISSING_PROBABILITY = 1e-3  # the most that may lie beyond the ends of the axis
 _MISNORMALISED = 0.02

@@ -5,9 +5,9 @@ import math
 import time
 from typing import Any
 
+from ghostgrid.tabulation.building.job import one_thread
+from ghostgrid.tabulation.building.request import Request
 from ghostgrid.tabulation.designs import Design
-from ghostgrid.tabulation.job import one_thread
-from ghostgrid.tabulation.recipe import Recipe
 from ghostgrid.tabulation.subject import Subject, evaluate, evaluator_of
 
 _TIMING_SECONDS = 1.0
@@ -29,11 +29,11 @@ class Estimate:
 
 def estimate(model: Subject, observables: Any, design: Design, chunk: int | None = None) -> Estimate:
     """Check a request as `tabulate` would, and time the model for about a second across the design."""
-    recipe = Recipe(model, observables, design, chunk)
-    layout = recipe.layout()
+    request = Request(model, observables, design, chunk)
+    layout = request.layout()
     chunk_sets = math.prod(layout.chunks)
-    recipe.provenance  # noqa: B018  (runs and times the probes)
-    each = recipe.seconds_per_set
+    request.provenance  # noqa: B018  (runs and times the probes)
+    each = request.seconds_per_set
     count = min(chunk_sets, int(_TIMING_SECONDS / max(each, 1e-9)))
     if count > 1:  # else one set takes so long that the probes have told all
         function, points = evaluator_of(model, layout.outputs, design.names), design.probes(count)
@@ -45,6 +45,6 @@ def estimate(model: Subject, observables: Any, design: Design, chunk: int | None
                 dataclasses.replace(layout.values[0], chunks=values.shape).encode(values)
                 times.append(time.perf_counter() - start)
         each = min(times) / len(points)
-    size = sum(observable.size for observable in recipe.observables.values())
+    size = sum(observable.size for observable in request.observables.values())
     chunks = math.prod(layout.values[0].grid)
     return Estimate(design.size, size, layout.nbytes, chunks, chunk_sets, each * design.size)

@@ -16,7 +16,7 @@ from ghostgrid.errors import GhostgridError
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from ghostgrid.cli.listing import Listing
+    from ghostgrid.cli.outputs.listing import Listing
 
 PLOT_SUFFIXES = (".png", ".pdf", ".svg")
 
@@ -54,7 +54,7 @@ def save_figure(figure: Figure, path: Path) -> None:
 
 
 def save_listings(listings: Sequence[Listing], path: Path) -> None:
-    from ghostgrid.cli.listing import write_csv
+    from ghostgrid.cli.outputs.listing import write_csv
 
     text = io.StringIO()
     write_csv(listings, text)

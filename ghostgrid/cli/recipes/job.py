@@ -1,28 +1,24 @@
 """A job, read from TOML and checked in full before any of it is done."""
 
-import contextlib
 import dataclasses
-import tomllib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import ghostgrid as gg
 from ghostgrid import observables
-from ghostgrid.arguments import as_choice, as_count, as_flag, as_number
-from ghostgrid.cli import forecast_recipe, ranges
+from ghostgrid.arguments import as_choice, as_count, as_number
+from ghostgrid.cli.inputs import ranges
+from ghostgrid.cli.recipes import forecast as forecast_recipe
+from ghostgrid.cli.recipes.model import MODEL_KEYS, build_model
+from ghostgrid.cli.recipes.sections import location, read_sections, subtable, within
 from ghostgrid.data import DATASETS
 from ghostgrid.emulation.emulator import MAX_SEED, METHODS
 from ghostgrid.errors import GhostgridError
-from ghostgrid.physics.relations.submm import PUBLISHED
 from ghostgrid.sources.model import Model
 from ghostgrid.tabulation.designs import Design, Grid, Sobol
 
-_OPTIONS = {"subhalos": gg.TinkerWetzel10Subhalos, "lensing": gg.StrongLensing}
-_BIASES = {"tinker10": gg.Tinker10Bias, "sheth_tormen99": gg.ShethTormen99Bias}
-
 SECTIONS = {
-    "model": ("preset", "tolerance", "halos", "power", "submm", "optical", "bias", *_OPTIONS, "parameters"),
+    "model": MODEL_KEYS,
     "observables": None,
     "design": ("kind", "n", "seed", "parameters"),
     "table": ("path", "chunk", "storage_options"),
@@ -53,7 +49,7 @@ class Recipe:
 def read_recipe(path: str | Path) -> Recipe:
     """Relative paths in a recipe start from its own folder."""
     path = Path(path)
-    sections = read_sections(path)
+    sections = read_sections(path, SECTIONS)
     with within(path, "model"):
         preset = sections["model"].get("preset", "fiducial")
         model = build_model(preset, sections["model"], path.parent)
@@ -102,61 +98,15 @@ def read_recipe(path: str | Path) -> Recipe:
 
 
 def read_forecast(path: str | Path) -> forecast_recipe.ForecastRecipe:
-    section = read_sections(Path(path))["forecast"]
+    section = read_sections(Path(path), SECTIONS)["forecast"]
     with within(Path(path), "forecast"):
         return forecast_recipe.read_section(section)
 
 
 def read_model(path: str | Path) -> Model:
-    section = read_sections(Path(path))["model"]
+    section = read_sections(Path(path), SECTIONS)["model"]
     with within(Path(path), "model"):
         return build_model(section.get("preset", "fiducial"), section, Path(path).parent)
-
-
-def read_sections(
-    path: Path, known: Mapping[str, Collection[str] | None] = SECTIONS, example: str = "ghostgrid init"
-) -> dict[str, dict[str, Any]]:
-    try:
-        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise GhostgridError(
-            f"Cannot read the recipe {path}: {error.strerror}. `{example}` writes an example."
-        ) from error
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise GhostgridError(f"{path} is not valid TOML in UTF-8: {error}.") from error
-    for name in content:
-        with within(path, name):
-            as_choice("section", name, known)
-            subtable(content, name, known[name])
-    return {name: content.get(name, {}) for name in known}
-
-
-def build_model(preset: str, section: Mapping[str, Any], folder: Path) -> Model:
-    model = Model.from_preset(preset)
-    if "tolerance" in section:
-        model = model.with_tolerance(section["tolerance"])
-    if "halos" in section and "power" in section:
-        raise GhostgridError("Give either halos (a mass function) or power (a spectrum), not both.")
-    for slot in section.keys() & {"submm", "optical"}:
-        model = model.replace(**{slot: _relation(slot, section[slot], folder)})
-    for slot in section.keys() & _OPTIONS.keys():
-        model = model.replace(**{slot: _OPTIONS[slot]() if as_flag(slot, section[slot]) else None})
-    if "bias" in section:
-        model = model.replace(bias=_BIASES[as_choice("bias", section["bias"], _BIASES)]())
-    model = model.with_params(**subtable(section, "parameters", model.parameters))
-    if "halos" in section:
-        return model.replace(halos=gg.TabulatedHalos.from_file(location(section["halos"], "halos", folder)))
-    if "power" in section:
-        power = gg.TabulatedPower.from_file(location(section["power"], "power", folder))
-        return model.replace(halos=gg.Tinker08(power=power))
-    return model
-
-
-def _relation(slot: str, name: Any, folder: Path) -> gg.Relation:
-    """A refit's file, or a published set of sub-mm coefficients."""
-    if slot == "submm" and not str(name).lower().endswith(".json"):
-        return PUBLISHED[as_choice("sub-mm relation (or a refit's .json file)", name, PUBLISHED)]
-    return gg.Refit.load(location(name, slot, folder)).relation_for(slot)
 
 
 def _design(section: Mapping[str, Any], model: Model) -> Design:
@@ -186,26 +136,3 @@ def _expanded(options: Mapping[str, Any]) -> dict[str, Any]:
         if isinstance(value, dict) and name not in ("survey", "other"):
             expanded[name] = _expanded(value) if name in ("first", "second") else ranges.expand(value)
     return expanded
-
-
-def subtable(parent: Mapping[str, Any], name: str, keys: Collection[str] | None = None) -> dict[str, Any]:
-    table = parent.get(name, {})
-    if not isinstance(table, dict):
-        raise GhostgridError(f"{name} must be a table of keys and values, not {table!r}.")
-    for key in table if keys is not None else ():
-        as_choice("parameter" if name == "parameters" else "key", key, keys or ())
-    return table
-
-
-def location(value: Any, name: str, folder: Path) -> str:
-    if not isinstance(value, str) or not value:
-        raise GhostgridError(f"{name} must be a path in quotes, not {value!r}.")
-    return value if "://" in value else str(folder / Path(value).expanduser())
-
-
-@contextlib.contextmanager
-def within(path: Path, section: str) -> Iterator[None]:
-    try:
-        yield
-    except GhostgridError as error:
-        raise GhostgridError(f"{path}, [{section}]: {error}") from None

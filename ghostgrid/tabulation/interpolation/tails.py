@@ -10,7 +10,16 @@ import numpy as np
 
 from ghostgrid.arguments import Floats, Ints
 from ghostgrid.quadrature.jit import kernel
-from ghostgrid.tabulation.kernels import COUNT, FIRST_NODE, IS_LOG, LEAST, MOST, STRIDE, TAPS, inline
+from ghostgrid.tabulation.interpolation.kernels import (
+    COUNT,
+    FIRST_NODE,
+    IS_LOG,
+    LEAST,
+    MOST,
+    STRIDE,
+    TAPS,
+    inline,
+)
 
 # Columns of `levels`, which has a row for each column of values, or one for all.
 NOISE, TWO_SIDED = range(2)

@@ -9,9 +9,9 @@ import numpy as np
 from ghostgrid.arguments import Floats
 from ghostgrid.errors import GhostgridError
 from ghostgrid.observables import Observable
+from ghostgrid.tabulation.answering.scales import Scale
 from ghostgrid.tabulation.designs import is_geometric
-from ghostgrid.tabulation.interpolator import Nodes, resample
-from ghostgrid.tabulation.scales import Scale
+from ghostgrid.tabulation.interpolation.interpolator import Nodes, resample
 
 _SAME = 1e-12  # coordinates this close, relative to the largest, differ by rounding alone
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ghostgrid.cli.console import print_table
-from ghostgrid.cli.listing import inert
+from ghostgrid.cli.outputs.console import print_table
+from ghostgrid.cli.outputs.listing import inert
 
 _AREAS = {"survey": "area", "pair": "common_area"}
 

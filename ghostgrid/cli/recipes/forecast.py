@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ghostgrid.arguments import as_choice
-from ghostgrid.cli import ranges
+from ghostgrid.cli.inputs import ranges
 from ghostgrid.errors import GhostgridError
 from ghostgrid.forecasting.campaign import Campaign
 from ghostgrid.observables import survey_from_dict

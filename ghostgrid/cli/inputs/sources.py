@@ -7,7 +7,7 @@ from typing import Any
 
 import ghostgrid as gg
 from ghostgrid.arguments import as_choice
-from ghostgrid.cli.ranges import parse_numbers
+from ghostgrid.cli.inputs.ranges import parse_numbers
 from ghostgrid.errors import GhostgridError, unknown_name
 from ghostgrid.observables import Observable
 from ghostgrid.sources.source import Source
@@ -41,7 +41,7 @@ def open_source(name: str) -> Named:
 def open_model(name: str) -> gg.Model:
     """A preset, or the [model] of a recipe, which need have no other section."""
     if is_recipe(name):
-        from ghostgrid.cli.recipe import read_model
+        from ghostgrid.cli.recipes.job import read_model
 
         return read_model(name)
     return gg.Model.from_preset(name)
@@ -56,7 +56,7 @@ def require_answers(source: Any) -> None:
 
 def open_any(name: str) -> Named:
     if is_recipe(name):
-        from ghostgrid.cli.recipe import read_recipe
+        from ghostgrid.cli.recipes.job import read_recipe
 
         recipe = read_recipe(name)
         return Named(recipe.model, Path(name).stem, recipe.observables, recipe.design.box)
@@ -79,7 +79,7 @@ def store_location(name: str) -> tuple[str, dict[str, Any] | None]:
     """A store's path and its fsspec options. A recipe stands for its table."""
     if not is_recipe(name):
         return name, None
-    from ghostgrid.cli.recipe import read_recipe
+    from ghostgrid.cli.recipes.job import read_recipe
 
     recipe = read_recipe(name)
     return recipe.table, recipe.storage_options

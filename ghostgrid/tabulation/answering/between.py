@@ -8,8 +8,8 @@ import numpy as np
 from ghostgrid.arguments import Floats
 from ghostgrid.observables import Observable, Output
 from ghostgrid.observables.joint import TracerPair
-from ghostgrid.tabulation.interpolator import Nodes, resample
-from ghostgrid.tabulation.lookup import Lookup
+from ghostgrid.tabulation.answering.lookup import Lookup
+from ghostgrid.tabulation.interpolation.interpolator import Nodes, resample
 
 
 def interpolated_axes(observable: Observable) -> Iterator[tuple[str, Floats]]:

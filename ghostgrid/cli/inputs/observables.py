@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import ghostgrid as gg
-from ghostgrid.cli.sources import Named
+from ghostgrid.cli.inputs.sources import Named
 from ghostgrid.errors import GhostgridError, unknown_name
 from ghostgrid.observables import SURVEYS, Observable
 from ghostgrid.physics.domain import OPTICAL_BANDS

@@ -17,7 +17,7 @@ from numcodecs import blosc
 
 from ghostgrid.arguments import as_count
 from ghostgrid.errors import GhostgridError
-from ghostgrid.tabulation.job import Group, Job, Outcome, Step, pack, run_task
+from ghostgrid.tabulation.building.job import Group, Job, Outcome, Step, pack, run_task
 
 Collect = Callable[[list[Outcome]], None]
 

@@ -1,0 +1,1 @@
+"""What users type: the names of sources and observables, numbers and ranges."""

@@ -1,0 +1,1 @@
+"""How a grid table answers: which stored values, on which scale, and how many in memory."""

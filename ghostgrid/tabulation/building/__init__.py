@@ -1,0 +1,1 @@
+"""`tabulate`: a checked request becomes a job, whose chunks run here or on a cluster."""

@@ -1,0 +1,1 @@
+"""Compiled interpolation of arrays in memory. It knows nothing of stores or observables."""
