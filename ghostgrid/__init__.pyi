@@ -47,7 +47,6 @@ from .data.reading import read_data as read_data
 from .forecasting.campaign import Campaign as Campaign
 from .forecasting.information import fisher as fisher
 from .forecasting.propagation import bands as bands
-from .forecasting.schechter import fit_schechter as fit_schechter
 from .forecasting.surveys import forecast as forecast
 from .inference.chains import Chains as Chains
 from .inference.chains import NotConverged as NotConverged
@@ -59,6 +58,7 @@ from .inference.optimise import maximise as maximise
 from .inference.posterior import Posterior as Posterior
 from .inference.priors import Gaussian as Gaussian
 from .inference.priors import LogGaussian as LogGaussian
+from .inference.schechter import fit_schechter as fit_schechter
 from .observables import Bias as Bias
 from .observables import ColourMagnitude as ColourMagnitude
 from .observables import ConditionalMassFunction as ConditionalMassFunction

@@ -11,10 +11,10 @@ from ghostgrid.data import DATASETS, Measurement, load_data
 from ghostgrid.data.conventions import DEFAULT_H
 from ghostgrid.emulation.emulator import MAX_SEED
 from ghostgrid.errors import GhostgridError
-from ghostgrid.forecasting.schechter import Function, schechter_parameters
 from ghostgrid.inference.chains import Chains
 from ghostgrid.inference.likelihood import Likelihood
 from ghostgrid.inference.posterior import Data, Posterior, digest_of
+from ghostgrid.inference.schechter import Function, schechter_parameters
 from ghostgrid.observables import from_dict
 from ghostgrid.sources.model import Model
 from ghostgrid.sources.source import Source

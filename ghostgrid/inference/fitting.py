@@ -16,11 +16,11 @@ from ghostgrid.emulation.progress import Progress, part
 from ghostgrid.errors import GhostgridError
 from ghostgrid.inference import diagnostics
 from ghostgrid.inference.chains import Chains, NotConverged
-from ghostgrid.inference.ensemble import Ensemble
 from ghostgrid.inference.optimise import MAX_STARTS, polish
 from ghostgrid.inference.posterior import Posterior
-from ghostgrid.inference.sampler import Sampler
-from ghostgrid.inference.state import Checkpoints, State, require_same_fit
+from ghostgrid.inference.sampling.ensemble import Ensemble
+from ghostgrid.inference.sampling.sampler import Sampler
+from ghostgrid.inference.sampling.state import Checkpoints, State, require_same_fit
 from ghostgrid.observables import to_dict
 from ghostgrid.sources.model import Model
 from ghostgrid.storage import Location, require_vacant

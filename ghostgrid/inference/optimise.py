@@ -9,7 +9,7 @@ from ghostgrid.arguments import Floats, as_count
 from ghostgrid.emulation.emulator import MAX_SEED
 from ghostgrid.errors import GhostgridError
 from ghostgrid.inference.posterior import Posterior
-from ghostgrid.inference.surrogate import Scale
+from ghostgrid.inference.scale import Scale
 
 Misfit = Callable[[Floats], tuple[Floats, Floats]]
 """From (n, d) points to (n, k) residuals and a further cost, which is added to their sum of squares."""

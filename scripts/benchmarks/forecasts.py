@@ -11,8 +11,8 @@ from scipy.optimize import curve_fit
 import ghostgrid as gg
 from ghostgrid.cli.recipes.forecast import ForecastRecipe
 from ghostgrid.cli.recipes.job import read_forecast, read_recipe
-from ghostgrid.forecasting.schechter import schechter_parameters
 from ghostgrid.forecasting.variance import MatterField
+from ghostgrid.inference.schechter import schechter_parameters
 from scripts import forecast_surveys as example
 from scripts.benchmarks.harness import Row, best_time
 

@@ -14,8 +14,8 @@ import numpy as np
 
 import ghostgrid as gg
 from ghostgrid.inference import diagnostics
-from ghostgrid.inference.sampler import Sampler
-from ghostgrid.inference.state import State
+from ghostgrid.inference.sampling.sampler import Sampler
+from ghostgrid.inference.sampling.state import State
 from ghostgrid.tabulation.box import Box
 from scripts import calibrate
 from scripts.benchmarks.harness import REFERENCE, Row, load_box, yardstick

@@ -3,9 +3,10 @@ import pytest
 from scipy import stats
 
 import ghostgrid as gg
-from ghostgrid.inference import diagnostics, sampler
-from ghostgrid.inference.state import State
-from ghostgrid.inference.surrogate import Surrogate
+from ghostgrid.inference import diagnostics
+from ghostgrid.inference.sampling import sampler
+from ghostgrid.inference.sampling.state import State
+from ghostgrid.inference.sampling.surrogate import Surrogate
 from tests.inference.toys import X, linear_problem, measured, polynomial, two_modes
 
 QUICK = {"starts": 8, "samples": 2000}

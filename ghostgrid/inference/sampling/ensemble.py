@@ -3,7 +3,7 @@
 import numpy as np
 
 from ghostgrid.arguments import Floats
-from ghostgrid.inference.sampler import Sampler
+from ghostgrid.inference.sampling.sampler import Sampler
 
 
 class Ensemble(Sampler):

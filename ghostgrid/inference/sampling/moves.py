@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from ghostgrid.arguments import Floats
-from ghostgrid.inference.mixture import Mixture
+from ghostgrid.inference.sampling.mixture import Mixture
 
 LogLikelihood = Callable[[Floats], Floats]
 

@@ -11,10 +11,11 @@ import numpy as np
 from ghostgrid.arguments import Floats
 from ghostgrid.emulation.packing import pack, unpack
 from ghostgrid.errors import GhostgridError
-from ghostgrid.inference.mixture import Mixture
-from ghostgrid.inference.moves import Moves
 from ghostgrid.inference.posterior import Posterior
-from ghostgrid.inference.surrogate import Scale, Surrogate
+from ghostgrid.inference.sampling.mixture import Mixture
+from ghostgrid.inference.sampling.moves import Moves
+from ghostgrid.inference.sampling.surrogate import Surrogate
+from ghostgrid.inference.scale import Scale
 from ghostgrid.storage import load_arrays, save_arrays
 from ghostgrid.storage.folder import is_partial
 from ghostgrid.tabulation.provenance import first_difference

@@ -13,11 +13,11 @@ import numpy as np
 
 from ghostgrid.arguments import Floats, Ints
 from ghostgrid.inference import diagnostics
-from ghostgrid.inference.moves import Moves
 from ghostgrid.inference.optimise import find_modes
 from ghostgrid.inference.posterior import Posterior
-from ghostgrid.inference.state import State
-from ghostgrid.inference.surrogate import Surrogate
+from ghostgrid.inference.sampling.moves import Moves
+from ghostgrid.inference.sampling.state import State
+from ghostgrid.inference.sampling.surrogate import Surrogate
 
 Random = np.random.Generator
 

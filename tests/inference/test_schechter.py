@@ -6,7 +6,7 @@ from scipy.integrate import quad
 from scipy.optimize import least_squares
 
 import ghostgrid as gg
-from ghostgrid.forecasting.schechter import schechter_parameters
+from ghostgrid.inference.schechter import schechter_parameters
 
 EDGES = np.arange(8.5, 12.01, 0.25)
 BINNED = gg.MassFunction(bins=EDGES)
