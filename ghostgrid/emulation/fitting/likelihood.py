@@ -71,9 +71,6 @@ class MetricKernel(Kernel):
     def is_stationary(self) -> bool:
         return False
 
-    def _check_bounds_params(self) -> None:
-        """A length at its limit is no fault: that parameter does not matter to these targets."""
-
 
 class _Learner(GaussianProcessRegressor):
     def log_marginal_likelihood(
