@@ -3,7 +3,8 @@
 import dataclasses
 import math
 import reprlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from ghostgrid.observables import Observable, from_dict, to_dict
 from ghostgrid.physics.parameters import Parameter
 from ghostgrid.sources.source import Source
 from ghostgrid.storage.records import as_json
+from ghostgrid.tabulation.box import Box
 from ghostgrid.tabulation.designs import Design
 from ghostgrid.tabulation.subject import Subject, describe_set, evaluate, evaluator_of
 
@@ -132,6 +134,26 @@ class Provenance:
             model = model.with_tolerance(tolerance)
         held = {name: p.value for name, p in self.parameters.items() if name not in self.names}
         return evaluator_of(model, observables, self.names, held)
+
+
+class RecordedSource(Source):
+    """A table or an emulator: a source that holds what its `provenance` lists, within its `box`."""
+
+    provenance: Provenance
+    box: Box
+
+    @property
+    def parameters(self) -> Mapping[str, Parameter]:
+        """Every parameter, with its default and the range that is covered. A held one has no width."""
+        return MappingProxyType(self.provenance.parameters)
+
+    @property
+    def observables(self) -> Mapping[str, Observable]:
+        """What it holds, by key."""
+        return MappingProxyType(self.provenance.observables)
+
+    def _default_vary(self) -> Iterable[str]:
+        return self.box.names
 
 
 def describe(subject: Any) -> dict[str, Any]:

@@ -6,7 +6,6 @@ import copy
 import math
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,17 +13,15 @@ import numpy as np
 from ghostgrid.arguments import Floats, as_choice, as_count, as_flag
 from ghostgrid.errors import GhostgridError
 from ghostgrid.observables import Observable
-from ghostgrid.physics.parameters import Parameter
 from ghostgrid.sources.evaluator import MAX_RESULT_BYTES, Evaluator, Kernel
-from ghostgrid.sources.source import One, Several, Source
+from ghostgrid.sources.source import One, Several
 from ghostgrid.storage.folder import Location, StorageOptions, folder_at
 from ghostgrid.storage.records import FORMAT
 from ghostgrid.storage.store import Store
 from ghostgrid.tabulation.answering.broadcasting import apply, keeping_labels, keeping_lazy
-from ghostgrid.tabulation.box import Box
 from ghostgrid.tabulation.designs import Grid, design_from_dict
 from ghostgrid.tabulation.layout import part_name
-from ghostgrid.tabulation.provenance import Provenance
+from ghostgrid.tabulation.provenance import Provenance, RecordedSource
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -32,7 +29,7 @@ if TYPE_CHECKING:
     from ghostgrid.tabulation.answering.lookup import Lookup
 
 
-class Table(Source):
+class Table(RecordedSource):
     """What `tabulate` built. On a `Grid` it answers by interpolation; on a `Sobol` it trains an emulator."""
 
     def __init__(self, path: Location, storage_options: StorageOptions = None) -> None:
@@ -40,23 +37,12 @@ class Table(Source):
         content = self._store.header.content
         self.path = self._store.folder.name
         self.design = design_from_dict(content["design"])
+        self.box = self.design.box
         self.provenance = Provenance.from_dict(content["provenance"])
         self.parts = {key: self.observables[key].parts() for key in content["parts"]}
         self.method = "cubic"
         self._logarithm: bool | None = None
         self._cache_bytes = 2**30
-
-    @property
-    def parameters(self) -> Mapping[str, Parameter]:
-        return MappingProxyType(self.provenance.parameters)
-
-    @property
-    def observables(self) -> Mapping[str, Observable]:
-        return MappingProxyType(self.provenance.observables)
-
-    @property
-    def box(self) -> Box:
-        return self.design.box
 
     def evaluator(
         self, observables: One | Several = None, vary: Iterable[str] | None = None, **fixed: float
@@ -154,9 +140,6 @@ class Table(Source):
             "source": self.provenance.source,
             "versions": content["versions"],
         }
-
-    def _default_vary(self) -> Iterable[str]:
-        return self.design.names
 
     def _compile(
         self, observables: tuple[Observable, ...], vary: tuple[str, ...], fixed: Mapping[str, float]

@@ -16,7 +16,8 @@ from ghostgrid.storage.store import Store
 from ghostgrid.tabulation.answering.cache import Cache
 from ghostgrid.tabulation.answering.field import Field
 from ghostgrid.tabulation.answering.scales import Scale, smoother_in_log
-from ghostgrid.tabulation.answering.selection import Selection, find
+from ghostgrid.tabulation.answering.selection import Selection
+from ghostgrid.tabulation.coordinates import find
 from ghostgrid.tabulation.designs import Grid, is_geometric
 from ghostgrid.tabulation.interpolation.interpolator import TAPS, Nodes
 from ghostgrid.tabulation.provenance import Provenance

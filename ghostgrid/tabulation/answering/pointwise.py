@@ -11,7 +11,8 @@ from ghostgrid.errors import GhostgridError
 from ghostgrid.sources.evaluator import MAX_RESULT_BYTES, out_of_bounds
 from ghostgrid.tabulation.answering.broadcasting import common_shape
 from ghostgrid.tabulation.answering.lookup import Lookup
-from ghostgrid.tabulation.answering.selection import Selection, within
+from ghostgrid.tabulation.answering.selection import Selection
+from ghostgrid.tabulation.coordinates import within
 from ghostgrid.tabulation.interpolation.interpolator import Interpolator
 
 

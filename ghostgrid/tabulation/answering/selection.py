@@ -7,13 +7,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from ghostgrid.arguments import Floats
-from ghostgrid.errors import GhostgridError
 from ghostgrid.observables import Observable
 from ghostgrid.tabulation.answering.scales import Scale
-from ghostgrid.tabulation.designs import is_geometric
+from ghostgrid.tabulation.coordinates import is_logarithmic, matches
 from ghostgrid.tabulation.interpolation.interpolator import Nodes, resample
-
-_SAME = 1e-12  # coordinates this close, relative to the largest, differ by rounding alone
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -48,7 +45,7 @@ class Selection:
             if np.array_equal(wanted, stored[name].ravel()):
                 continue
             nodes, positions = np.unique(stored[name], return_index=True)
-            nearest = _matches(nodes, wanted)
+            nearest = matches(nodes, wanted)
             if nearest is not None:
                 values = values.take(positions[nearest], axis)
             else:
@@ -58,57 +55,9 @@ class Selection:
 
     def nodes(self, name: str) -> Nodes:
         values = np.unique(self.stored.coordinates[name])
-        log = is_geometric(values) or any(a.logarithmic for a in self.stored.axes if a.name == name)
         ends = [0]  # a kink is honoured if it is at a node, with enough for a cubic on each side
         for kink in sorted(self.redshift_kinks) if name == "redshift" else ():
-            index = _matches(values, np.array([kink]))
+            index = matches(values, np.array([kink]))
             if index is not None and ends[-1] + 3 <= index[0] < len(values) - 3:
                 ends.append(index[0])
-        return Nodes(values, log, tuple(values[ends[1:]]))
-
-
-def within(key: str, stored: Observable, name: str, values: Floats) -> Floats:
-    """`values` of one coordinate, if the stored observable covers them."""
-    low, high = stored.coordinates[name].min(), stored.coordinates[name].max()
-    if not values.size or low <= values.min() <= values.max() <= high:
-        return values
-    slack = _SAME * max(abs(low), abs(high))
-    for bad in values[~((values >= low - slack) & (values <= high + slack))][:1]:
-        held = f"{name} = {low:.12g} alone" if low == high else f"{name} from {low:.12g} to {high:.12g}"
-        raise GhostgridError(
-            f"{name} = {bad:.12g} is outside the table, whose {key!r} has {held}. Stay within that, or "
-            "tabulate again with a wider range."
-        )
-    return np.clip(values, low, high)
-
-
-def find(held: Mapping[str, Observable], wanted: Observable) -> tuple[str, dict[str, Floats]]:
-    """The key of the stored observable that best answers `wanted`, and the coordinates to take from it."""
-    answers, refusals = [], []
-    for key, stored in held.items():
-        if stored.identity != wanted.identity:
-            continue
-        try:
-            coordinates = {name: within(key, stored, name, x) for name, x in wanted.coordinates.items()}
-        except GhostgridError as error:
-            refusals.append(error)
-            continue
-        inexact = sum(
-            _matches(np.unique(stored.coordinates[n]), x.ravel()) is None for n, x in coordinates.items()
-        )
-        answers.append(((stored != wanted, inexact, -stored.size), key, coordinates))
-    if answers:
-        return min(answers, key=lambda answer: answer[0])[1:]
-    if refusals:
-        raise refusals[0]
-    holdings = "; ".join(f"{key}: {stored!r}" for key, stored in held.items())
-    raise GhostgridError(
-        f"This table does not hold {wanted!r}. Tabulate it, or ask for one of these. {holdings}"
-    )
-
-
-def _matches(nodes: Floats, wanted: Floats) -> np.ndarray | None:
-    """The index of each wanted value among the nodes, if all of them are nodes."""
-    slack = _SAME * np.abs(nodes).max()
-    nearest = np.minimum(np.searchsorted(nodes, wanted - slack), len(nodes) - 1)
-    return nearest if (np.abs(nodes[nearest] - wanted) <= slack).all() else None
+        return Nodes(values, is_logarithmic(self.stored, name), tuple(values[ends[1:]]))
