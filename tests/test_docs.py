@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 import typer
 
-from ghostgrid import cli
+from ghostgrid.cli.app import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -42,7 +42,7 @@ def parse(arguments):
     """Raises if the command line would refuse `arguments` as wrong usage. Runs nothing."""
     name, *options = arguments
     if not {"--help", "--version"} & set(arguments):
-        typer.main.get_command(cli.app).commands[name].make_context(name, options)
+        typer.main.get_command(app).commands[name].make_context(name, options)
 
 
 def each(pages):

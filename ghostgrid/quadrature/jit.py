@@ -4,10 +4,13 @@ numba notices edits only in a kernel's own file, so a kernel must not use one, o
 may change, from another file.
 """
 
+import contextlib
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+
+from ghostgrid.scratch import private_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -20,11 +23,23 @@ _OPTIONS: dict[str, Any] = {
 
 
 def kernel(function: Function) -> Function:
-    """Compile `function` on its first call."""
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # neither the install nor the home folder is writable
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+    """Compile `function` on its first call, and keep the result for later processes."""
+    compiled = numba.njit(**_OPTIONS)(function)
+    if hasattr(compiled, "enable_caching"):  # not under NUMBA_DISABLE_JIT
+        try:
+            compiled.enable_caching()
+        except RuntimeError:  # neither the install nor the home folder is writable
+            _cache_in(private_folder("numba") or "", compiled)
+    return cast(Function, compiled)
+
+
+def _cache_in(folder: str, compiled: Any) -> None:
+    """numba takes a kernel's folder from its global settings, which are put back for the user's own code."""
+    settings: Any = numba.config
+    usual, settings.CACHE_DIR = settings.CACHE_DIR, folder
+    with contextlib.suppress(RuntimeError):  # nowhere is writable, so each process compiles
+        compiled.enable_caching()
+    settings.CACHE_DIR = usual
 
 
 def inline(function: Function) -> Function:
