@@ -13,12 +13,12 @@ from numpy.typing import ArrayLike
 
 from ghostgrid.arguments import Floats, Ints, as_choice, as_count
 from ghostgrid.emulation.bins import find_bins
-from ghostgrid.emulation.errorbars import LEVELS
-from ghostgrid.emulation.frame import Frame
-from ghostgrid.emulation.packing import pack, unpack
 from ghostgrid.emulation.progress import Progress, part
 from ghostgrid.emulation.report import Checks, bin_coordinates, percent, report_of
-from ghostgrid.emulation.surface import Refined, Surface, in_blocks
+from ghostgrid.emulation.surfaces.errorbars import LEVELS
+from ghostgrid.emulation.surfaces.frame import Frame
+from ghostgrid.emulation.surfaces.packing import pack, unpack
+from ghostgrid.emulation.surfaces.surface import Refined, Surface, in_blocks
 from ghostgrid.errors import GhostgridError
 from ghostgrid.observables import Observable
 from ghostgrid.physics.parameters import Parameter

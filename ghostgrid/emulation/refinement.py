@@ -8,11 +8,11 @@ import numpy as np
 
 from ghostgrid.arguments import Floats, as_count, as_floats
 from ghostgrid.emulation.emulator import MAX_SEED, Emulator
-from ghostgrid.emulation.frame import Frame
 from ghostgrid.emulation.goal import GoalNotMet
 from ghostgrid.emulation.progress import Progress, part
 from ghostgrid.emulation.report import Checks, percent
-from ghostgrid.emulation.surface import Refined, in_blocks
+from ghostgrid.emulation.surfaces.frame import Frame
+from ghostgrid.emulation.surfaces.surface import Refined, in_blocks
 from ghostgrid.emulation.validation import exact_functions, exact_values
 from ghostgrid.errors import GhostgridError
 from ghostgrid.tabulation.box import Box

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ghostgrid.arguments import Floats, as_choice
-from ghostgrid.emulation.errorbars import FEWEST_CHECKS, LEVELS
-from ghostgrid.emulation.warp import Warp
+from ghostgrid.emulation.surfaces.errorbars import FEWEST_CHECKS, LEVELS
+from ghostgrid.emulation.surfaces.warp import Warp
 from ghostgrid.observables import Observable
 
 if TYPE_CHECKING:

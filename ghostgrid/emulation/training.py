@@ -7,17 +7,17 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ghostgrid.arguments import Floats, Ints, as_choice, as_number
-from ghostgrid.emulation.errorbars import ErrorBars, doubt
 from ghostgrid.emulation.fitting.folds import Folds
 from ghostgrid.emulation.fitting.polynomial import fit_polynomial, highest_degree
 from ghostgrid.emulation.fitting.process import fit_process
 from ghostgrid.emulation.fitting.selection import fit_components
-from ghostgrid.emulation.frame import Frame
 from ghostgrid.emulation.progress import Progress
 from ghostgrid.emulation.report import Checks, bin_coordinates
 from ghostgrid.emulation.runs import Runs
-from ghostgrid.emulation.surface import Surface
-from ghostgrid.emulation.warp import SMALLEST_FLOOR, Warp, floor_and_scale
+from ghostgrid.emulation.surfaces.errorbars import ErrorBars, doubt
+from ghostgrid.emulation.surfaces.frame import Frame
+from ghostgrid.emulation.surfaces.surface import Surface
+from ghostgrid.emulation.surfaces.warp import SMALLEST_FLOOR, Warp, floor_and_scale
 from ghostgrid.errors import GhostgridError
 from ghostgrid.tabulation.designs import Grid
 from ghostgrid.tabulation.table import Table

@@ -13,8 +13,8 @@ from ghostgrid.emulation.emulator import MAX_SEED, Emulator
 from ghostgrid.emulation.progress import Progress, part
 from ghostgrid.emulation.report import Checks, report_of
 from ghostgrid.emulation.runs import OWN_RUNS
-from ghostgrid.emulation.surface import in_blocks
-from ghostgrid.emulation.warp import Warp, floor_and_scale
+from ghostgrid.emulation.surfaces.surface import in_blocks
+from ghostgrid.emulation.surfaces.warp import Warp, floor_and_scale
 from ghostgrid.errors import GhostgridError
 from ghostgrid.tabulation.provenance import Provenance
 from ghostgrid.tabulation.subject import Batched, Subject, evaluate, evaluator_of
@@ -87,7 +87,7 @@ def validate(
         exact_seconds=exact_seconds,
     )
     if isinstance(source, Table):
-        from ghostgrid.emulation.axes import axis_report
+        from ghostgrid.emulation.table_axes import axis_report
 
         part(progress)("checking between nodes", 0.95)
         with threadpool_limits(1):

@@ -9,7 +9,7 @@ import ghostgrid as gg
 from ghostgrid.emulation.fitting.likelihood import MetricKernel, log_posterior
 from ghostgrid.emulation.fitting.network import gradients
 from ghostgrid.emulation.regressors import Process
-from ghostgrid.emulation.warp import Warp
+from ghostgrid.emulation.surfaces.warp import Warp
 from tests.emulation.toys import BOX, OUTPUTS, RIDGE_BOX, ridges, runs_of, schechter
 
 SQUARE = {"a": (-1.0, 1.0), "b": (1.0, 3.0)}

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ghostgrid.arguments import Floats
-from ghostgrid.emulation.packing import pack, unpack
+from ghostgrid.emulation.surfaces.packing import pack, unpack
 from ghostgrid.errors import GhostgridError
 from ghostgrid.inference.posterior import Posterior
 from ghostgrid.inference.sampling.mixture import Mixture
@@ -59,25 +59,23 @@ class Checkpoints:
         self.folder, self._setup = result.with_name(f"{result.name}.checkpoints"), setup
 
     def save(self, state: State) -> None:
+        earlier = self._stores()
+        if not state.turn or (earlier and int(earlier[-1].stem) == state.turn):
+            return
         arrays = {name: value for name, value in vars(state).items() if isinstance(value, np.ndarray)}
         numbers = {name: value for name, value in vars(state).items() if isinstance(value, int | float)}
         kinds: dict[str, str] = {}
         if state.moves:
-            arrays |= {
-                "archive": state.moves.archive,
-                "size": state.moves.size,
-                **vars_of(state.moves.mixture),
-            }
+            mixture = dataclasses.asdict(state.moves.mixture)
+            arrays |= {"archive": state.moves.archive, "size": state.moves.size, **mixture}
         if state.surrogate:
             surrogate = state.surrogate
             packed, kinds = pack(frame=surrogate.frame, plane=surrogate.plane, regressor=surrogate.regressor)
             arrays |= packed
-        earlier = self._stores()
         header = {"layout": _LAYOUT, "setup": self._setup, "numbers": numbers, "kinds": kinds}
-        if not earlier or int(earlier[-1].stem) != state.turn:
-            save_arrays(self.folder / f"{state.turn:09d}.zarr", "checkpoint", arrays, header)
-            for store in earlier:
-                shutil.rmtree(store, ignore_errors=True)
+        save_arrays(self.folder / f"{state.turn:09d}.zarr", "checkpoint", arrays, header)
+        for store in earlier:
+            shutil.rmtree(store, ignore_errors=True)
 
     def load(self, posterior: Posterior) -> State:
         """The latest state, or a new one."""
@@ -113,10 +111,6 @@ class Checkpoints:
 
     def _stores(self) -> list[Path]:
         return sorted(self.folder.glob("[0-9]" * 9 + ".zarr"))
-
-
-def vars_of(item: Any) -> dict[str, Any]:
-    return {field.name: getattr(item, field.name) for field in dataclasses.fields(item)}
 
 
 def require_same_fit(path: Path, stored: dict[str, Any], wanted: dict[str, Any]) -> None:

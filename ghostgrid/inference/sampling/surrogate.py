@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 
 from ghostgrid.arguments import Floats
-from ghostgrid.emulation.frame import Frame
 from ghostgrid.emulation.progress import Progress
 from ghostgrid.emulation.regressors import Regressor
+from ghostgrid.emulation.surfaces.frame import Frame
 from ghostgrid.inference.posterior import Posterior
 from ghostgrid.inference.scale import Scale
 

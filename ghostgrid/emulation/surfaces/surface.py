@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from ghostgrid.arguments import Floats, Ints
-from ghostgrid.emulation.errorbars import ErrorBars, doubt
-from ghostgrid.emulation.frame import Frame
 from ghostgrid.emulation.regressors import Regressor
-from ghostgrid.emulation.warp import Warp
+from ghostgrid.emulation.surfaces.errorbars import ErrorBars, doubt
+from ghostgrid.emulation.surfaces.frame import Frame
+from ghostgrid.emulation.surfaces.warp import Warp
 
 _BLOCK = 512  # sets at a time, so that work stays in the processor's cache and memory stays flat
 

@@ -7,7 +7,7 @@ import xarray as xr
 
 from ghostgrid.arguments import Floats
 from ghostgrid.emulation.report import HALFWAY, LEFT_OUT, STATISTICS
-from ghostgrid.emulation.warp import Warp, floor_and_scale
+from ghostgrid.emulation.surfaces.warp import Warp, floor_and_scale
 from ghostgrid.sources.source import Source
 from ghostgrid.tabulation.answering.between import halfway, interpolated_axes, leaving_out
 from ghostgrid.tabulation.subject import Subject, evaluate

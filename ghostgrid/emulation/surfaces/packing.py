@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ghostgrid.emulation import regressors
-from ghostgrid.emulation.errorbars import ErrorBars
-from ghostgrid.emulation.frame import Frame
 from ghostgrid.emulation.report import Checks
-from ghostgrid.emulation.surface import Refined, Surface
-from ghostgrid.emulation.warp import Warp
+from ghostgrid.emulation.surfaces.errorbars import ErrorBars
+from ghostgrid.emulation.surfaces.frame import Frame
+from ghostgrid.emulation.surfaces.surface import Refined, Surface
+from ghostgrid.emulation.surfaces.warp import Warp
 from ghostgrid.errors import GhostgridError
 
 _CLASSES: Mapping[str, type] = {

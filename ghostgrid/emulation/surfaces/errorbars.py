@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ghostgrid.arguments import Floats, Ints
-from ghostgrid.emulation.warp import Warp
+from ghostgrid.emulation.surfaces.warp import Warp
 
 LEVELS = (0.68, 0.95)
 FEWEST_CHECKS = 8  # a bin with fewer held-out values above its floor has no error bar
