@@ -46,4 +46,4 @@ def test_missing_cells_are_nan(tmp_path):
 )
 def test_what_cannot_be_read_is_named(tmp_path, text, message):
     with pytest.raises(gg.GhostgridError, match=message):
-        read(tmp_path, text)
+        _ = read(tmp_path, text).values

@@ -11,9 +11,11 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ghostgrid.arguments import Floats, as_number
-from ghostgrid.catalogues.files.text import as_numbers
+from ghostgrid.catalogues.files.common import native
 from ghostgrid.catalogues.units import Unit, parse_unit, split_heading
 from ghostgrid.errors import GhostgridError, unknown_name
+from ghostgrid.textfiles import cells
+from ghostgrid.textfiles.columns import plain_name
 
 _SAMPLE_ROWS = 4096
 _SENTINEL = 90.0  # no logarithm, magnitude or redshift is this far from zero
@@ -89,7 +91,13 @@ class Conversion:
 
     def numbers(self, raw: NDArray[Any]) -> Floats:
         if raw.dtype.kind in "OUST":
-            return as_numbers(raw, self.name)
+            texts = [text.strip() for text in native(raw).ravel()]
+            mark = cells.decimal_mark(texts)
+            parsed = [cells.number(text, mark) for text in texts]
+            if None in parsed:
+                reason = cells.why_not_a_number(texts[parsed.index(None)])
+                raise GhostgridError(f"In the column {self.name!r}, {reason}")
+            return np.array(parsed, np.float64).reshape(raw.shape)
         if raw.dtype.kind not in "fiu":
             raise GhostgridError(f"The column {self.name!r} holds {raw.dtype} values, not numbers.")
         values = np.asarray(raw, np.float64, order="C")
@@ -171,7 +179,7 @@ class Finder:
     def _matches(self, wanted: str) -> list[str]:
         if wanted in self._columns:
             return [wanted]
-        return [name for name in self._columns if _plain(wanted) in (_plain(name), _stem(name))]
+        return [name for name in self._columns if plain_name(wanted) in (plain_name(name), _stem(name))]
 
     def _candidates(self, quantity: Quantity) -> list[str]:
         """The columns with one of its names, but for those that hold something else: Z may be metallicity."""
@@ -265,12 +273,8 @@ class Finder:
         return math.log10(unit.factor * self._h ** (5 if unit.kind == "magnitude" else unit.h_power))
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[\s_-]", "", name.lower())
-
-
 def _stem(name: str) -> str:
-    return _plain(split_heading(name)[0])
+    return plain_name(split_heading(name)[0])
 
 
 def _sample(variable: xr.Variable) -> NDArray[Any]:

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from ghostgrid.arguments import Floats, as_choice, as_flag, as_floats, as_number
-from ghostgrid.data.columns import Column, Columns, read_table
+from ghostgrid.data.columns import read_table
 from ghostgrid.data.conventions import DEFAULT_H, bins_around, from_dex
 from ghostgrid.data.declarations import Declaration, Target
 from ghostgrid.data.measurement import Measurement
 from ghostgrid.data.published import poisson_limits
 from ghostgrid.errors import GhostgridError
+from ghostgrid.textfiles import Column, Columns
 
 MAX_ROWS = 10_000
 
@@ -91,8 +92,8 @@ def read_data(
 
     whole = read_table(path)
     if missing is not None:
-        blanked = np.where(whole.values == as_number("missing", missing), np.nan, whole.values)
-        whole = dataclasses.replace(whole, values=blanked)
+        blanked = np.where(whole.numbers == as_number("missing", missing), np.nan, whole.numbers)
+        whole = dataclasses.replace(whole, numbers=blanked)
     measured: Any = y if counts is None else counts
     empty = -np.inf if log_y else 0 if counts is None else np.nan
     filled = ~np.isnan(whole.get(measured)) & (whole.get(measured) != empty)
@@ -128,7 +129,7 @@ def read_data(
             fields["upper_limits"] = undetected | fields.get("upper_limits", False)
         if error is not None:
             lacking = ~((fields["error_low"] > 0) & (fields["error_high"] > 0))
-            _refuse(table, lacking, "its error is missing or zero. Fill it in, or cut the row with where=")
+            table.refuse(lacking, "its error is missing or zero. Fill it in, or cut the row with where=")
     quoted = Measurement(name or Path(path).stem, observable, **fields).scaled(
         scale / declared.interval(observable)
     )
@@ -141,19 +142,12 @@ def _is_pair(columns: Any) -> bool:
     return isinstance(columns, list | tuple)
 
 
-def _refuse(table: Columns, rows: Any, problem: str) -> None:
-    for row in np.flatnonzero(rows)[:1]:
-        raise GhostgridError(f"{table.path}, {table.places[row]}: {problem}.")
-
-
 def _both(table: Columns, columns: Any) -> Floats:
     """(rows, 2), from two columns or the same one twice."""
     values = np.column_stack(
         [table.get(column) for column in (columns if _is_pair(columns) else [columns] * 2)]
     )
-    _refuse(
-        table, np.isin(values, _FILLERS).any(axis=1), "a value looks like a filler. Declare it as missing="
-    )
+    table.refuse(np.isin(values, _FILLERS).any(axis=1), "a value looks like a filler. Declare it as missing=")
     return values
 
 
@@ -168,7 +162,7 @@ def _selected(table: Columns, where: Any, keep: Any) -> Any:
         # The keys of a recipe are always text.
         by_position = isinstance(column, str) and column.isdecimal() and column not in table.names
         values = table.get(int(column) if by_position else column)
-        _refuse(table, keep & ~np.isfinite(values), f"{column} has no value, so where= cannot judge it")
+        table.refuse(keep & ~np.isfinite(values), f"{column} has no value, so where= cannot judge it")
         slack = 1e-6 * np.abs(values)  # FITS often holds single precision
         keep &= (values + slack >= limits.min()) & (values - slack <= limits.max())
     return keep
@@ -177,7 +171,7 @@ def _selected(table: Columns, where: Any, keep: Any) -> Any:
 def _place(table: Columns, x: Any, width: Any, log_x: bool, x_scale: float, target: Target) -> Floats:
     """(rows,) points or (rows, 2) edges, on the observable's axis."""
     ends = np.sort(_both(table, x), axis=1)
-    _refuse(table, ~np.isfinite(ends).all(axis=1), "x has no value")
+    table.refuse(~np.isfinite(ends).all(axis=1), "x has no value")
     if width is not None and as_number("width", width, 0.0):
         if _is_pair(x) or not target.is_differential:
             raise GhostgridError("width applies only to the centres of a curve's bins. Drop it.")
@@ -185,8 +179,7 @@ def _place(table: Columns, x: Any, width: Any, log_x: bool, x_scale: float, targ
     ends = target.on_axis(ends, log_x, x_scale)
     order = np.lexsort(ends.T)
     repeated = order[1:][(ends[order[1:]] == ends[order[:-1]]).all(axis=1)]
-    _refuse(
-        table,
+    table.refuse(
         np.isin(np.arange(len(ends)), repeated),
         "x repeats an earlier row's. Pick one curve with where=",
     )
@@ -196,30 +189,27 @@ def _place(table: Columns, x: Any, width: Any, log_x: bool, x_scale: float, targ
 def _quoted(table: Columns, y: Column, error: Any, style: str, log_y: bool) -> dict[str, Any]:
     written = _both(table, y)[:, 0]
     if log_y:
-        _refuse(
-            table,
+        table.refuse(
             ~(np.abs(written) < 100),
             "y is too large for a logarithm. Check log_y, or declare missing=",
         )
     else:
-        _refuse(table, ~np.isfinite(written) | (written < 0), "y is negative or infinite. Check log_y")
+        table.refuse(~np.isfinite(written) | (written < 0), "y is negative or infinite. Check log_y")
     values = 10**written if log_y else written
     if error is None:
         return {"values": values, "error_low": 0 * values, "error_high": 0 * values}
     errors = _both(table, error)
     if style == "limits":
         low, high = (10**errors if log_y else errors).T
-        _refuse(
-            table, (low > values) | (high < values), "y lies outside its limits. Give them as (low, high)"
-        )
+        table.refuse((low > values) | (high < values), "y lies outside its limits. Give them as (low, high)")
         return {"values": values, "error_low": values - low, "error_high": high - values}
     if _is_pair(error):
-        _refuse(table, errors[:, 1] < 0, "the upper error is negative. Give the errors as (below, above)")
+        table.refuse(errors[:, 1] < 0, "the upper error is negative. Give the errors as (below, above)")
     else:
-        _refuse(table, errors[:, 1] < 0, "the error is negative")
+        table.refuse(errors[:, 1] < 0, "the error is negative")
     low, high = np.abs(errors).T
     if style == "dex":
-        _refuse(table, high > 30, "the error is too large to be in dex. Check errors_as")
+        table.refuse(high > 30, "the error is too large to be in dex. Check errors_as")
         _, low, high = from_dex(np.log10(values), low, high)
     elif style == "fraction":
         low, high = low * values, high * values
@@ -228,9 +218,7 @@ def _quoted(table: Columns, y: Column, error: Any, style: str, log_y: bool) -> d
 
 def _counted(table: Columns, counts: Column) -> dict[str, Any]:
     found = table.get(counts)
-    _refuse(
-        table, ~np.isfinite(found) | (found < 0) | (found != found.round()), "counts must be whole numbers"
-    )
+    table.refuse(~np.isfinite(found) | (found < 0) | (found != found.round()), "counts must be whole numbers")
     low, high = poisson_limits(np.maximum(found, 1))
     empty, exposure = found == 0, np.ones(len(found))
     number, below, above = (np.where(empty, _EMPTY_BIN_LIMIT, n) for n in (found, found - low, high - found))

@@ -13,9 +13,11 @@ import xarray as xr
 
 from ghostgrid.catalogues import flags
 from ghostgrid.catalogues.files import fits, hdf5, parquet, stores, text
-from ghostgrid.catalogues.files.common import Layout, native
+from ghostgrid.catalogues.files.common import Schema, native
 from ghostgrid.catalogues.rows import Columns, blocks, column, count_rows, row_dimension
 from ghostgrid.errors import GhostgridError
+from ghostgrid.textfiles.columns import as_path
+from ghostgrid.textfiles.pieces import reading
 
 _BINARY: dict[str, Any] = {
     **dict.fromkeys((".fits", ".fit", ".fts"), fits),
@@ -33,21 +35,14 @@ def read_catalogue(
 
     `table` picks among a FITS file's extensions or an HDF5 file's groups. Long binary files stay lazy.
     """
-    path = _as_path(path)
+    path = as_path(path)
     form = _BINARY.get(Path(path.name.lower().removesuffix(".gz")).suffix, text)
     if table is not None and form not in (fits, hdf5):
         raise GhostgridError(f"Only FITS and HDF5 files hold several tables; leave out table={table!r}.")
     options = {} if table is None else {"table": str(table).strip("/") or "/"}
-    try:
+    with reading(path):
         path.stat()
         found = form.read(path.absolute(), [columns] if isinstance(columns, str) else columns, **options)
-    except UnicodeDecodeError as error:
-        raise GhostgridError(
-            f"{path} is not UTF-8 text. Save it as UTF-8, or end its name in one of {', '.join(_BINARY)}."
-        ) from error
-    except (OSError, ValueError, EOFError) as error:  # GhostgridError is a ValueError
-        reason = str(getattr(error, "strerror", None) or error).rstrip(".")
-        raise GhostgridError(f"Cannot read {path}: {reason}.") from error
     variables = {
         name: column(name, values, found.column_attrs.get(name))
         for name, values in _unmasked(found.columns).items()
@@ -65,7 +60,7 @@ def _unmasked(columns: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def check_destination(path: str | os.PathLike[str]) -> Path:
-    path = _as_path(path)
+    path = as_path(path)
     if path.suffix.lower() not in _WRITERS:
         raise GhostgridError(f"The name {path} must end in one of {', '.join(_WRITERS)}.")
     if os.path.lexists(path):
@@ -89,7 +84,7 @@ def write_catalogue(
     blanks = {name: native(np.empty((0, *v.shape[1:]), v.dtype)) for name, v in variables.items()}
     texts = {name: arrays[name] for name, blank in blanks.items() if blank.dtype == object}
     widths = _text_widths(texts, rows) if form is fits else {}
-    layout = Layout(rows, blanks, {name: v.attrs for name, v in variables.items()}, catalogue.attrs, widths)
+    schema = Schema(rows, blanks, {name: v.attrs for name, v in variables.items()}, catalogue.attrs, widths)
     flagged = (
         "flag" in variables and variables["flag"].attrs.get("flag_meanings") == flags.ATTRS["flag_meanings"]
     )
@@ -105,14 +100,8 @@ def write_catalogue(
                 progress(f"{counts['rows']:,} rows", counts["rows"] / max(rows, 1))
 
     with _whole_or_nothing(path) as partial:
-        form.write(partial, layout, counted())
+        form.write(partial, schema, counted())
     return counts
-
-
-def _as_path(path: Any) -> Path:
-    if not isinstance(path, str | os.PathLike) or "://" in str(path) or "\0" in str(path):
-        raise GhostgridError(f"A catalogue's path must name a local file, not {path!r}.")
-    return Path(path).expanduser()
 
 
 def _variables(catalogue: xr.Dataset, flat: bool) -> dict[str, xr.Variable]:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ghostgrid.catalogues.rows import Columns
 from ghostgrid.errors import GhostgridError, unknown_name
+from ghostgrid.textfiles import ecsv
 
 ATTRS_KEY = "ghostgrid"  # under which a file keeps the catalogue's attributes, as JSON
 
@@ -25,7 +26,7 @@ class Contents:
 
 
 @dataclasses.dataclass(frozen=True)
-class Layout:
+class Schema:
     """What a writer must know before the first row. `blanks` are the columns with no rows."""
 
     rows: int
@@ -83,6 +84,12 @@ def _text(value: Any) -> str:
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     return "" if value is None or value is np.nan or repr(value) in ("nan", "<NA>") else str(value)
+
+
+def ecsv_attrs(header: ecsv.Header) -> dict[str, dict[str, str]]:
+    """Each column's attributes, by xarray's names for them."""
+    keys = {"unit": "units", "description": "long_name"}
+    return {name: {keys[key]: c[key] for key in keys if key in c} for name, c in header.columns.items()}
 
 
 def to_json(attrs: Mapping[str, Any]) -> str:

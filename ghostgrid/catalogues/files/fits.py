@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ghostgrid.catalogues.files.common import (
     Contents,
-    Layout,
+    Schema,
     chosen,
     from_json,
     native,
@@ -82,24 +82,24 @@ def _stripped(values: NDArray[Any]) -> NDArray[Any]:
     return np.strings.rstrip(np.asarray(values)) if values.dtype.kind in "SU" else values
 
 
-def write(path: Path, layout: Layout, blocks: Iterable[Columns]) -> None:
+def write(path: Path, schema: Schema, blocks: Iterable[Columns]) -> None:
     """astropy writes the header, and the rows follow as they come."""
     fits = optional("astropy.io.fits", "FITS files")
-    if len(layout.blanks) > _MAX_COLUMNS:
+    if len(schema.blanks) > _MAX_COLUMNS:
         raise GhostgridError(f"FITS holds at most {_MAX_COLUMNS} columns. Write Parquet or zarr.")
-    stored = {name: _stored(name, layout) for name in layout.blanks}
+    stored = {name: _stored(name, schema) for name in schema.blanks}
     record = np.dtype([(name, dtype) for name, (_, dtype) in stored.items()])
     header = fits.BinTableHDU(name="CATALOGUE").header
-    header.update(NAXIS1=record.itemsize, NAXIS2=layout.rows, TFIELDS=len(stored))
+    header.update(NAXIS1=record.itemsize, NAXIS2=schema.rows, TFIELDS=len(stored))
     for i, (name, (code, _)) in enumerate(stored.items(), 1):
         header.update({f"TTYPE{i}": _ascii(name, name), f"TFORM{i}": code})
-        if layout.unit(name):
-            header[f"TUNIT{i}"] = _ascii(name, layout.unit(name))
-        if layout.blanks[name].dtype == np.uint64:
+        if schema.unit(name):
+            header[f"TUNIT{i}"] = _ascii(name, schema.unit(name))
+        if schema.blanks[name].dtype == np.uint64:
             header[f"TZERO{i}"] = 2**63
-        elif "null" in layout.column_attrs[name]:
-            header[f"TNULL{i}"] = layout.column_attrs[name]["null"]
-    header[_ATTRS_CARD] = to_json(layout.attrs)
+        elif "null" in schema.column_attrs[name]:
+            header[f"TNULL{i}"] = schema.column_attrs[name]["null"]
+    header[_ATTRS_CARD] = to_json(schema.attrs)
     with path.open("wb") as file:
         file.write((fits.PrimaryHDU().header.tostring() + header.tostring()).encode("ascii"))
         for block in blocks:
@@ -112,10 +112,10 @@ def write(path: Path, layout: Layout, blocks: Iterable[Columns]) -> None:
         file.write(bytes(-file.tell() % _BLOCK_BYTES))
 
 
-def _stored(name: str, layout: Layout) -> tuple[str, str]:
-    if name in layout.text_widths:
-        return f"{layout.text_widths[name]}A", f"S{layout.text_widths[name]}"
-    dtype = layout.blanks[name].dtype
+def _stored(name: str, schema: Schema) -> tuple[str, str]:
+    if name in schema.text_widths:
+        return f"{schema.text_widths[name]}A", f"S{schema.text_widths[name]}"
+    dtype = schema.blanks[name].dtype
     if dtype.str[1:] not in _STORED:
         raise GhostgridError(f"FITS cannot hold the column {name!r}, of {dtype}. Write Parquet or zarr.")
     return _STORED[dtype.str[1:]]

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ghostgrid.catalogues.files.common import Contents, chosen, native, one_table, optional
-from ghostgrid.catalogues.files.headers import yaml_header
+from ghostgrid.catalogues.files.common import Contents, chosen, ecsv_attrs, native, one_table, optional
 from ghostgrid.catalogues.rows import Columns, even_chunks, generate
+from ghostgrid.textfiles import ecsv
 
 _ASTROPY_HEADER = "__table_column_meta__"
 _DECLARED = {"hubbleparam": "h", "h": "h", "redshift": "redshift"}  # as in Gadget's header
@@ -27,7 +27,7 @@ def read(path: Path, wanted: Collection[str] | None, table: str | None = None) -
         node, names = file[place], chosen(names, wanted)
         units = {} if isinstance(node, h5py.Dataset) else {name: _unit(node[name].attrs) for name in names}
         if (header := file.get(f"{place}.{_ASTROPY_HEADER}")) is not None:
-            units = yaml_header("\n".join(native(header[:]))).column_attrs
+            units = ecsv_attrs(ecsv.Header.from_yaml("\n".join(native(header[:]))))
         attrs = {
             _DECLARED[key.lower()]: float(np.ravel(value)[0])
             for holder in (file, file.get("Header", file), node)

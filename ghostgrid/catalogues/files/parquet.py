@@ -10,9 +10,18 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ghostgrid.catalogues.files.common import ATTRS_KEY, Contents, Layout, chosen, from_json, native, to_json
-from ghostgrid.catalogues.files.headers import yaml_header
+from ghostgrid.catalogues.files.common import (
+    ATTRS_KEY,
+    Contents,
+    Schema,
+    chosen,
+    ecsv_attrs,
+    from_json,
+    native,
+    to_json,
+)
 from ghostgrid.catalogues.rows import Columns, generate
+from ghostgrid.textfiles import ecsv
 
 
 def read(path: Path, wanted: Collection[str] | None) -> Contents:
@@ -42,7 +51,7 @@ def read(path: Path, wanted: Collection[str] | None) -> Contents:
 
 
 def _astropy_units(header: bytes) -> dict[str, dict[str, str]]:
-    return yaml_header(header.decode()).column_attrs if header else {}
+    return ecsv_attrs(ecsv.Header.from_yaml(header.decode())) if header else {}
 
 
 def _read_rows(
@@ -77,17 +86,17 @@ def to_arrow(block: Columns) -> Any:
     )
 
 
-def write(path: Path, layout: Layout, blocks: Iterable[Columns]) -> None:
+def write(path: Path, schema: Schema, blocks: Iterable[Columns]) -> None:
     import pyarrow.parquet as pq
 
     fields = [
         field.with_metadata(
-            {"unit": layout.unit(field.name), ATTRS_KEY: to_json(layout.column_attrs[field.name])}
+            {"unit": schema.unit(field.name), ATTRS_KEY: to_json(schema.column_attrs[field.name])}
         )
-        for field in to_arrow(layout.blanks).schema
+        for field in to_arrow(schema.blanks).schema
     ]
-    schema = pa.schema(fields, {ATTRS_KEY: to_json(layout.attrs)})
-    texts = [name for name, blank in layout.blanks.items() if blank.dtype == object]
-    with pq.ParquetWriter(path, schema, use_dictionary=texts, write_page_checksum=True) as file:
+    arrow = pa.schema(fields, {ATTRS_KEY: to_json(schema.attrs)})
+    texts = [name for name, blank in schema.blanks.items() if blank.dtype == object]
+    with pq.ParquetWriter(path, arrow, use_dictionary=texts, write_page_checksum=True) as file:
         for block in blocks:
-            file.write_table(to_arrow(block).cast(schema))
+            file.write_table(to_arrow(block).cast(arrow))

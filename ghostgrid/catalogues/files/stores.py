@@ -5,7 +5,7 @@ from pathlib import Path
 
 import xarray as xr
 
-from ghostgrid.catalogues.files.common import Contents, Layout, chosen, from_json, native, to_json
+from ghostgrid.catalogues.files.common import Contents, Schema, chosen, from_json, native, to_json
 from ghostgrid.catalogues.rows import CHUNK_ROWS, EAGER_ROWS, Columns, column, count_rows, row_dimension
 from ghostgrid.errors import GhostgridError
 
@@ -34,25 +34,25 @@ def read(path: Path, wanted: Collection[str] | None) -> Contents:
     return Contents(columns, {name: stored[name].attrs for name in names}, stored.attrs)
 
 
-def write(path: Path, layout: Layout, blocks: Iterable[Columns]) -> None:
+def write(path: Path, schema: Schema, blocks: Iterable[Columns]) -> None:
     import zarr
     from zarr.codecs import BloscCodec, Crc32cCodec
 
-    attrs = from_json(to_json(layout.attrs)) | {_EVERY_CHUNK: list(layout.blanks)}
+    attrs = from_json(to_json(schema.attrs)) | {_EVERY_CHUNK: list(schema.blanks)}
     group, arrays = zarr.create_group(path, attributes=attrs), {}
-    for name, blank in layout.blanks.items():
+    for name, blank in schema.blanks.items():
         if "/" in name or "\\" in name or name in ("", ".", "..", "zarr.json"):
             raise GhostgridError(
                 f"zarr cannot hold a column called {name!r}. Rename it, or write Parquet or FITS."
             )
         arrays[name] = group.create_array(
             name,
-            shape=(layout.rows, *blank.shape[1:]),
-            chunks=(min(CHUNK_ROWS, max(layout.rows, 1)), *blank.shape[1:]),
+            shape=(schema.rows, *blank.shape[1:]),
+            chunks=(min(CHUNK_ROWS, max(schema.rows, 1)), *blank.shape[1:]),
             dtype=str if blank.dtype == object else blank.dtype,
             compressors=[BloscCodec(cname="lz4", clevel=1, shuffle="shuffle"), Crc32cCodec()],
             dimension_names=[str(dimension) for dimension in column(name, blank).dims],
-            attributes=from_json(to_json(layout.column_attrs[name])),
+            attributes=from_json(to_json(schema.column_attrs[name])),
             config={"write_empty_chunks": True},
         )
     start = 0

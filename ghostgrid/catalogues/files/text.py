@@ -1,146 +1,145 @@
-"""Text tables: CSV and its relatives, ECSV and Rockstar lists. Arrow parses and prints the numbers."""
+"""Catalogues in text: CSV and its relatives, ECSV and Rockstar lists."""
 
-import collections
-import gzip
+import dataclasses
 import itertools
-import math
-import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
+import pyarrow.csv
 from numpy.typing import NDArray
 
-from ghostgrid.arguments import Floats
-from ghostgrid.catalogues.files import headers, lines
-from ghostgrid.catalogues.files.common import Contents, Layout, chosen, native
-from ghostgrid.catalogues.files.lines import SPREADSHEET_ERRORS
-from ghostgrid.catalogues.files.parquet import to_arrow, to_numpy
-from ghostgrid.catalogues.rows import Columns
+from ghostgrid.catalogues import rows
+from ghostgrid.catalogues.files import rockstar
+from ghostgrid.catalogues.files.common import (
+    ATTRS_KEY,
+    Contents,
+    Schema,
+    chosen,
+    ecsv_attrs,
+    from_json,
+    to_json,
+)
+from ghostgrid.catalogues.files.parquet import to_arrow
 from ghostgrid.errors import GhostgridError
-from ghostgrid.textfiles import THOUSANDS, cell_number
+from ghostgrid.textfiles import ecsv
+from ghostgrid.textfiles.columns import check_size
+from ghostgrid.textfiles.layout import Layout
+from ghostgrid.textfiles.pieces import LONGEST_EXACT, Piece, TextFile
 
-MAX_BYTES = 2**34
-
-_HEAD_LINES = 2000
+MAX_GZIPPED_BYTES = 2**34  # once unpacked; such a file cannot be read in parts
 
 
 def read(path: Path, wanted: Collection[str] | None) -> Contents:
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    _check_size(path.stat().st_size)
-    with opener(path, "rt", encoding="utf-8-sig") as file:
-        numbered = lines.numbered(file)
-        head = list(itertools.islice(numbered, _HEAD_LINES))
-        comments = itertools.takewhile(lines.is_comment, (line.strip() for _, line in head if line.strip()))
-        declared = headers.declared([line[1:] for line in comments])
-        shape = lines.shape_of(head, declared)
-        names = [name or f"column_{i + 1}" for i, name in enumerate(shape.names)]
-        for name, count in collections.Counter(names).most_common(1):
-            if count > 1:
-                raise GhostgridError(f"two columns are called {name!r}. Rename one.")
-        samples = {name: [row[i] for row in shape.sample] for i, name in enumerate(names)}
+    file = TextFile(path)
+    layout = file.layout
+    positions = _positions(layout)
+    is_rockstar = rockstar.is_list(positions, layout.preamble)
+    if is_rockstar:
+        positions = {rockstar.plain(name): position for name, position in positions.items()}
+    names = chosen(positions, wanted)
+    epoch = [name for name in positions if is_rockstar and name.lower() == "scale"]
+    found = _columns(file, {name: positions[name] for name in names + epoch})
+    if is_rockstar:
+        return rockstar.contents(found, names, layout.preamble)
+    if layout.declared:
+        return Contents(found, ecsv_attrs(layout.declared), from_json(layout.declared.meta.get(ATTRS_KEY)))
+    units = {name: {"units": unit} for name, unit in zip(layout.names, layout.units, strict=False) if unit}
+    return Contents(found, units, {})
+
+
+def _positions(layout: Layout) -> dict[str, int]:
+    if not layout.names:
+        raise GhostgridError(f"no line above the numbers names its {layout.width} columns. Add a header.")
+    positions: dict[str, int] = {}
+    for position, name in enumerate(layout.names):
+        if name in positions:
+            raise GhostgridError(f"two columns are called {name!r}. Rename one.")
         # A column with neither a name nor a value comes from a separator at the end of each line.
-        kept = chosen((name for name in names if name in shape.names or any(samples[name])), wanted)
-        body = _joined(lines.rows(itertools.chain(head, numbered), shape))
-    attrs = dict(declared.attrs)
-    scale = attrs.pop("scale_column", None)
-    types = {name: _type(samples[name], declared.types.get(name)) for name in (*kept, scale) if name}
-    table = _parsed(body, names, shape.separator, types)
-    columns = {name: _column(table[name], name, types[name] is None) for name in kept}
-    if scale:
-        columns["redshift"] = np.maximum(1 / as_numbers(to_numpy(table[scale], False), scale) - 1, 0.0)
-    units = {name: {"units": unit} for name, unit in zip(names, shape.units, strict=False) if unit}
-    return Contents(columns, units | declared.column_attrs, attrs)
+        if name or any(row[position] for row in layout.sample):
+            positions[name or f"column_{position + 1}"] = position
+    return positions
 
 
-def _check_size(size: int) -> None:
-    if size > MAX_BYTES:
-        raise GhostgridError(f"text is read whole, up to {MAX_BYTES >> 30} GiB. Split it, or use Parquet.")
+def _columns(file: TextFile, positions: dict[str, int]) -> dict[str, Any]:
+    """One pass checks every line and finds each column's type. A long file is not kept, but read again."""
+    pieces, lengths, held = [], [], list[dict[int, NDArray[Any]]]()
+    types: dict[int, set[np.dtype[Any]]] = {position: set() for position in positions.values()}
+    long_integers, size = set(), 0
+    for piece, text in file.pieces():
+        if file.is_gzipped:
+            check_size(size := size + len(text), MAX_GZIPPED_BYTES)
+        found, lines = file.parse(piece, text, types)
+        if not len(lines) and pieces:
+            continue
+        pieces.append(piece)
+        lengths.append(len(lines))
+        held = [*held, found] if file.is_gzipped or sum(lengths) <= rows.EAGER_ROWS else []
+        for position, values in found.items():
+            types[position].add(values.dtype)
+            if values.dtype.kind in "iu" and np.abs(values).max(initial=0) >= LONGEST_EXACT:
+                long_integers.add(position)
+    common = {position: _common(found, position in long_integers) for position, found in types.items()}
+    reader = _Reader(file, positions, common, pieces, lengths)
+    return reader.joined(pieces, held) if held else rows.generate(reader, tuple(lengths))
 
 
-def _joined(rows: Iterator[str]) -> Any:
-    out = pa.BufferOutputStream()
-    while batch := "".join(itertools.islice(rows, 2**14)):
-        out.write(batch.encode())
-        _check_size(out.tell())
-    return out.getvalue()
+def _common(types: set[np.dtype[Any]], has_long_integers: bool) -> np.dtype[Any]:
+    """The type that holds every piece of a column without changing a value."""
+    if len(types) > 1 and (has_long_integers or np.dtype(bool) in types):
+        return np.dtype(object)
+    return np.result_type(*types)
 
 
-def _parsed(body: Any, names: list[str], separator: str, types: dict[str, Any]) -> Any:
-    """The columns in `types`. Arrow infers those that are None."""
-    from pyarrow import csv as arrow_csv
+@dataclasses.dataclass(frozen=True)
+class _Reader:
+    file: TextFile
+    positions: dict[str, int]
+    types: dict[int, np.dtype[Any]]
+    pieces: list[Piece]
+    lengths: list[int]
 
-    if not body.size:
-        return pa.table({name: pa.array([], kind or pa.float64()) for name, kind in types.items()})
-    fixed = {name: kind for name, kind in types.items() if kind is not None}
-    return arrow_csv.read_csv(
-        body,
-        arrow_csv.ReadOptions(column_names=names),
-        arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True),
-        arrow_csv.ConvertOptions(column_types=fixed, null_values=[""], include_columns=list(types)),
-    )
+    def __call__(self, start: int, stop: int) -> rows.Columns:
+        spans = itertools.pairwise(itertools.accumulate(self.lengths, initial=0))
+        pieces = [piece for piece, (a, b) in zip(self.pieces, spans, strict=True) if start <= a < b <= stop]
+        return self.joined(pieces, [self._parse(piece) for piece in pieces])
 
+    def joined(self, pieces: list[Piece], parsed: list[dict[int, NDArray[Any]]]) -> rows.Columns:
+        """Empties `parsed`, so that only one column is in memory twice."""
+        for i, piece in enumerate(pieces):
+            if any(parsed[i][position].dtype.kind != "O" for position in self._texts):
+                parsed[i] = self._parse(piece)
+        return {
+            name: np.concatenate(
+                [np.empty(0, self.types[position]), *(part.pop(position) for part in parsed)]
+            )
+            for name, position in self.positions.items()
+        }
 
-def _type(sample: list[str], declared: str | None) -> Any:
-    """The type of a column, where Arrow's own guess would change it: dates, 007, and very long integers."""
-    if declared is not None:
-        return (
-            pa.string() if declared in ("string", "float128", "complex128") else pa.type_for_alias(declared)
-        )
-    if any(re.fullmatch(r"0\d+|0x\w+|\d+-\d+-\d.*|\d+:\d.*", cell) for cell in sample):
-        return pa.string()
-    if all(cell.isdecimal() for cell in sample) and any(int(cell) >= 2**63 for cell in sample):
-        return pa.uint64() if all(int(cell) < 2**64 for cell in sample) else pa.string()
-    return None
+    def _parse(self, piece: Piece) -> dict[int, NDArray[Any]]:
+        return self.file.parse(piece, self.file.text(piece), self.types, self._texts)[0]
 
-
-def _column(values: Any, name: str, may_be_numbers: bool) -> NDArray[Any]:
-    if pa.types.is_integer(values.type) and values.null_count:
-        rounded = values.to_numpy()
-        if np.nanmax(np.abs(rounded), initial=0) < 2**53:
-            return native(rounded)
-        may_be_numbers = False
-    array = to_numpy(values, values.null_count > 0)
-    if array.dtype != object or not may_be_numbers:
-        return array
-    array = np.array([text.strip() for text in array], object)
-    try:
-        return as_numbers(array, name)
-    except GhostgridError:
-        return array  # if the column is needed, the user is told why it is not numbers
+    @property
+    def _texts(self) -> list[int]:
+        return [position for position, kind in self.types.items() if kind.kind == "O"]
 
 
-def as_numbers(cells: NDArray[Any], name: str) -> Floats:
-    """Numbers from text, which may have decimal commas, Fortran's exponents, or words for a missing value."""
-    if cells.dtype.kind in "fiu":
-        return cells.astype(np.float64)
-    texts, numbers = [text.strip() for text in native(cells).ravel()], []
-    for text in texts:
-        number = math.nan if text in SPREADSHEET_ERRORS else cell_number(text)
-        if number is None or "_" in text:
-            raise GhostgridError(f"The column {name!r} holds {text!r}, which is not a number. Correct it.")
-        numbers.append(number)
-    commas = [text for text in texts if "," in text]
-    if commas and (all(map(THOUSANDS.fullmatch, commas)) or any("." in text for text in texts)):
-        raise GhostgridError(
-            f"In the column {name!r}, the comma in {commas[0]!r} could mark decimals or thousands. "
-            "Write numbers with a decimal point and no grouping."
-        )
-    return np.array(numbers, np.float64).reshape(cells.shape)
-
-
-def write(path: Path, layout: Layout, blocks: Iterable[Columns]) -> None:
+def write(path: Path, schema: Schema, blocks: Iterable[rows.Columns]) -> None:
     """CSV under ECSV's comment lines, which hold the units and types."""
-    from pyarrow import csv as arrow_csv
-
-    names = ",".join(
-        name if name.isidentifier() else '"' + name.replace('"', '""') + '"' for name in layout.blanks
-    )
+    columns = {}
+    for name, blank in schema.blanks.items():
+        entry = {
+            "datatype": blank.dtype.name if blank.dtype.kind in "fiub" else "string",
+            "unit": schema.unit(name),
+            "description": str(schema.column_attrs[name].get("long_name", "")),
+        }
+        columns[name] = {key: value for key, value in entry.items() if value}
+    header = ecsv.Header(columns, {ATTRS_KEY: to_json(schema.attrs)}, ",")
+    names = ",".join(name if name.isidentifier() else '"' + name.replace('"', '""') + '"' for name in columns)
     with path.open("wb") as file:
-        file.write(f"{headers.ecsv_header(layout)}{names}\n".encode())
+        file.write(f"{header}{names}\n".encode())
         for block in blocks:
             # ECSV's readers know 0 and 1, but not Arrow's true and false.
             plain = {name: v.view(np.uint8) if v.dtype == bool else v for name, v in block.items()}
-            arrow_csv.write_csv(to_arrow(plain), file, arrow_csv.WriteOptions(include_header=False))
+            pyarrow.csv.write_csv(to_arrow(plain), file, pyarrow.csv.WriteOptions(include_header=False))
