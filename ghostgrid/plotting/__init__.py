@@ -1,4 +1,7 @@
-"""Figures of predictions, comparisons and emulator errors. Each function returns a matplotlib Figure."""
+"""Figures of what ghostgrid computes. Import it with `from ghostgrid import plotting`.
+
+Each function returns a matplotlib `Figure` of up to 120 panels, made without pyplot.
+"""
 
 from ghostgrid.plotting.checks import plot_checks, plot_predictive, plot_schechter
 from ghostgrid.plotting.comparisons import plot_comparisons

@@ -9,6 +9,7 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
 from ghostgrid.arguments import Floats
+from ghostgrid.errors import GhostgridError
 from ghostgrid.observables import (
     ColourMagnitude,
     CrossMatchFraction,
@@ -17,14 +18,23 @@ from ghostgrid.observables import (
     Observable,
 )
 from ghostgrid.plotting import style
-from ghostgrid.sources.source import Source
+from ghostgrid.sources.source import One, Several, Source
 
 _MAX_LINES = 7
 _MAPS = (JointLuminosityFunction, MassSFRPlane, ColourMagnitude)
 
 
-def plot_predictions(source: Source, observables: Any = None, /, **params: float) -> Figure:
-    """Curves, with a line for each of a few values of any other axes; a map for a density in two."""
+def plot_predictions(source: Source, observables: One | Several = None, **params: float) -> Figure:
+    """A panel for each observable, as `source` predicts it with these `params`, each one number.
+
+    A joint density is a map. Anything else is a curve, with a line for each of up to seven values of its
+    other axes, such as redshift. Without `observables`, a table or an emulator draws all that it holds.
+    """
+    if not isinstance(source, Source):
+        raise GhostgridError(
+            f"source must be a Model, a Table or an Emulator, not a {type(source).__name__}: "
+            "plot_predictions(source, observables) predicts for itself."
+        )
     wanted = source.keyed(observables)
     figure, cells = style.panels(len(wanted))
     for cell, observable in zip(cells, wanted.values(), strict=True):

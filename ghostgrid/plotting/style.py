@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.gridspec import SubplotSpec
 
-from ghostgrid.arguments import Floats
+from ghostgrid.arguments import Floats, Ints
 from ghostgrid.data import Measurement
 from ghostgrid.errors import GhostgridError
 from ghostgrid.observables import Axis, Observable
@@ -66,11 +66,18 @@ def title(ax: Axes, text: str) -> None:
     ax.set_title(literal(textwrap.fill(text, 40)), fontsize=10)
 
 
+def along_x(observable: Observable) -> tuple[Floats, Ints]:
+    """The points of the observable's last axis, sorted, and the order that sorts them."""
+    x = observable.axes[-1].values if observable.axes else np.zeros(1)
+    return np.sort(x), np.argsort(x)
+
+
 def draw_measurement(ax: Axes, data: Measurement, colour: str, label: str | None = None) -> None:
     """Points with error bars and triangles for upper limits, or a dashed line for a published fit."""
     x, limits = data.observable.axes[0].values, data.upper_limits
     if not data.has_errors:
-        ax.plot(x, data.values, "--", color=colour, lw=1.3, label=label and f"fit by {label}")
+        order = np.argsort(x)
+        ax.plot(x[order], data.values[order], "--", color=colour, lw=1.3, label=label and f"fit by {label}")
         return
     errors = (data.error_low[~limits], data.error_high[~limits])
     ax.errorbar(x[~limits], data.values[~limits], errors, fmt="o", color=colour, ms=3.5, lw=1, label=label)
@@ -101,6 +108,12 @@ def draw_y_axis(ax: Axes, observable: Observable, values: Floats) -> None:
     if (shown := log_range(observable, values)) is not None:
         ax.set_yscale("log")
         ax.set_ylim(shown[0] / 1.5, shown[1] * 1.5)
+
+
+def draw_y_axis_near(ax: Axes, data: Measurement, predictions: Floats) -> None:
+    """The data set the range: a model far off in one bin should not flatten all the rest."""
+    nearby = np.clip(predictions.ravel(), data.values.min() / 10, data.values.max() * 10)
+    draw_y_axis(ax, data.observable, np.concatenate([data.values, data.values + data.error_high, nearby]))
 
 
 def log_range(observable: Observable, values: Floats) -> tuple[float, float] | None:

@@ -1,14 +1,14 @@
 """The errors that `validate` found: bin by bin, and across the box."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ghostgrid.arguments import as_choice, as_number
+from ghostgrid.emulation.report import bin_coordinates
 from ghostgrid.observables import Observable
-from ghostgrid.plotting import style
+from ghostgrid.plotting import inputs, style
 
 _STATISTICS = {
     "worst": ("worst", "0.65"),
@@ -21,17 +21,25 @@ _WORST_SHARE = 0.02
 
 
 def plot_errors(
-    report: xr.Dataset, observables: Mapping[str, Observable], tolerance: float | None = None
+    report: xr.Dataset, observables: inputs.Observables, tolerance: float | None = None
 ) -> Figure:
-    """Percentiles of the error in each bin; with more axes than one, the largest over the others."""
-    figure, cells = style.panels(len(observables), size=(3.6, 2.7))
-    for cell, (key, observable) in zip(cells, observables.items(), strict=True):
-        ax, bins = figure.add_subplot(cell), report.isel(bin=report["output"].values == key)
-        x = observable.axes[-1].values if observable.axes else np.zeros(1)
-        order = np.argsort(x)
+    """Percentiles of the error in each bin; with more axes than one, the largest over the others.
+
+    Args:
+        report: The result of `validate`.
+        observables: Those of the validated source to draw, such as `source.observables`.
+        tolerance: A relative error to mark with a line, such as 0.01.
+    """
+    inputs.require_result("report", report, "validate", {"bin"})
+    tolerance = None if tolerance is None else as_number("tolerance", tolerance, _SMALLEST, 100)
+    wanted = inputs.keyed(observables)
+    figure, cells = style.panels(len(wanted), size=(3.6, 2.7))
+    for cell, (key, observable) in zip(cells, wanted.items(), strict=True):
+        ax, bins = figure.add_subplot(cell), _bins_of(report, key, observable)
+        x, order = style.along_x(observable)
         for name, (label, colour) in _STATISTICS.items():
             errors = np.fmax.reduce(bins[name].values.reshape(-1, len(x)))[order]
-            ax.plot(x[order], np.maximum(errors, _SMALLEST), ".-", ms=3, lw=1.2, color=colour, label=label)
+            ax.plot(x, np.maximum(errors, _SMALLEST), ".-", ms=3, lw=1.2, color=colour, label=label)
         if tolerance is not None:
             ax.axhline(tolerance, color=style.RED, ls="--", lw=1, label="tolerance")
         style.draw_x_axis(ax, observable)
@@ -44,8 +52,20 @@ def plot_errors(
     return figure
 
 
+def _bins_of(report: xr.Dataset, key: str, observable: Observable) -> xr.Dataset:
+    outputs = report["output"].values
+    bins = report.isel(bin=outputs == as_choice("output", key, dict.fromkeys(outputs.tolist())))
+    if bins["label"].values.tolist() != list(bin_coordinates({key: observable})["label"][1]):
+        raise inputs.other_observable(key, "validate")
+    return bins
+
+
 def plot_worst_points(report: xr.Dataset) -> Figure:
-    """Each test point's largest error against each parameter, with the worst 2% in red."""
+    """Each test point's largest error against each parameter, with the worst 2% in red.
+
+    `report` is the result of `validate`. Red points that gather at one end show where the range is too wide.
+    """
+    inputs.require_result("report", report, "validate", {"bin", "sample", "parameter"})
     names = report["parameter"].values
     counted = np.isfinite(report["point_error"].values)
     errors, points = np.maximum(report["point_error"].values[counted], _SMALLEST), report["points"][counted]

@@ -1,4 +1,5 @@
 import io
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -70,17 +71,61 @@ def test_errors_are_drawn_where_they_were_measured(tmp_path):
 
 
 def test_sensitivity_and_sweeps_show_that_dust_mass_leaves_the_r_band_alone():
-    ax = drawn(plotting.plot_sensitivity(gg.sensitivity(MODEL, R, BOX, n=64), {"r": R}))[0]
+    ax = drawn(plotting.plot_sensitivity(gg.sensitivity(MODEL, R, BOX, n=64), R))[0]
     assert [label.get_text() for label in ax.get_yticklabels()] == list(BOX)
     np.testing.assert_allclose(ax.collections[0].get_array(), [[1] * 3, [0] * 3], atol=0.15)
     sweep = gg.sweep(MODEL, R, BOX, steps=3)
     moving, still = (
-        np.ptp([line.get_ydata() for line in ax.lines], axis=0)
-        for ax in drawn(plotting.plot_sweep(sweep, "r", R))
+        np.ptp([line.get_ydata() for line in ax.lines], axis=0) for ax in drawn(plotting.plot_sweep(sweep, R))
     )
     assert moving.min() > 1e3 * still.max()
 
 
-def test_too_many_panels_are_refused():
-    with pytest.raises(gg.GhostgridError, match="120 panels"):
-        plotting.plot_predictions(MODEL, {f"r{i}": R for i in range(121)})
+def test_a_comparison_is_drawn_in_order():
+    data = gg.Measurement("mine", R, [3, 1, 2], [0.1] * 3, [0.1] * 3)
+    above, _ = drawn(plotting.plot_comparisons(Comparison(data, np.array([30.0, 10, 20]))))
+    assert above.lines[0].get_xydata().tolist() == [[-22, 10], [-20, 20], [-18, 30]]
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    table = gg.tabulate(
+        MODEL, R, gg.Grid({"sfr_offset": [-0.2, 0.2]}), tmp_path_factory.mktemp("t") / "t.zarr"
+    )
+    return SimpleNamespace(
+        report=gg.validate(table, n=50),
+        indices=gg.sensitivity(MODEL, R, BOX, n=16),
+        sweep=gg.sweep(MODEL, R, BOX, steps=2),
+    )
+
+
+MOVED = R.replace(at=[-18, -22, -21])
+REFUSED = [
+    ("120 panels", lambda _: plotting.plot_predictions(MODEL, {f"r{i}": R for i in range(121)})),
+    ("must be a Model", lambda _: plotting.plot_predictions(MODEL.predict(R))),
+    ("at least one observable", lambda _: plotting.plot_predictions(MODEL)),
+    ("one number", lambda _: plotting.plot_predictions(MODEL, R, sfr_offset=[0, 0.1])),
+    ("finite", lambda _: plotting.plot_predictions(MODEL, R, sfr_offset=np.nan)),
+    ("result of compare", lambda _: plotting.plot_comparisons([])),
+    ("result of compare", lambda _: plotting.plot_comparisons(None)),
+    ("result of compare", lambda _: plotting.plot_comparisons(gg.load_data("stach-870"))),
+    ("validate returns", lambda made: plotting.plot_errors(made.sweep, R)),
+    ("validate returns", lambda made: plotting.plot_worst_points(made.report.isel(sample=[]))),
+    ("an observable", lambda made: plotting.plot_errors(made.report, "r")),
+    ("an observable", lambda made: plotting.plot_errors(made.report, {})),
+    ("Unknown output 'g'", lambda made: plotting.plot_errors(made.report, {"g": R})),
+    ("other points", lambda made: plotting.plot_errors(made.report, MOVED)),
+    ("tolerance = -1", lambda made: plotting.plot_errors(made.report, R, -1)),
+    ("sensitivity returns", lambda made: plotting.plot_sensitivity(made.indices.sel(order="total"), R)),
+    ("other points", lambda made: plotting.plot_sensitivity(made.indices, MOVED)),
+    ("sweep returns", lambda made: plotting.plot_sweep(made.indices, R)),
+    ("Unknown output 'g'", lambda made: plotting.plot_sweep(made.sweep, {"g": R})),
+    ("these are 2", lambda made: plotting.plot_sweep(made.sweep, {"r": R, "again": R})),
+    ("2 axes", lambda made: plotting.plot_sweep(made.sweep, {"r": R.replace(z=[0, 1])})),
+]
+
+
+@pytest.mark.parametrize(("message", "call"), REFUSED)
+def test_wrong_input_is_refused(message, call, made):
+    with pytest.raises(gg.GhostgridError, match=message):
+        call(made)

@@ -34,7 +34,7 @@ def explore(
         from ghostgrid.plotting import plot_sweep
 
         save_figure(
-            plot_sweep(gg.sweep(named.source, {sweep: observable}, named.box), sweep, observable), plot
+            plot_sweep(gg.sweep(named.source, {sweep: observable}, named.box), {sweep: observable}), plot
         )
         return
     positive = all(observable.floor > 0 for observable in named.observables.values())
