@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ghostgrid.arguments import Floats
 from ghostgrid.errors import GhostgridError
 from ghostgrid.textfiles import Columns, read_columns
 from ghostgrid.textfiles.columns import as_path, check_size
@@ -53,5 +54,7 @@ def _read_with_astropy(path: Path, kind: str) -> Columns:
     columns = {c.name: c for c in table.itercols() if c.ndim == 1 and c.dtype.kind in "fiub"}
     if not columns or not len(table):
         raise GhostgridError(f"{path} has no rows of numbers.")
-    numbers = np.column_stack([np.ma.filled(np.ma.asarray(c, float), np.nan) for c in columns.values()])
+    numbers: Floats = np.column_stack(
+        [np.ma.filled(np.ma.asarray(c, float), np.nan) for c in columns.values()]
+    )
     return Columns(str(path), tuple(columns), numbers, 1 + np.arange(len(table)), counted_in="row")

@@ -117,16 +117,15 @@ class Runs:
             if _identifier(name).lower() not in header:
                 raise unknown_name(f"column of {path}", name, table.names)
             chosen[_identifier(name)] = column = header.index(_identifier(name).lower())
-            for row in np.flatnonzero(~np.isfinite(table.values[:, column]))[:1]:
-                raise GhostgridError(f"{path}, line {table.lines[row]}: {name} has no value. Fill it in.")
+            table.refuse(~np.isfinite(table.get(column)), f"{name} has no value. Fill it in")
         found = _grouped(path, {i: name for i, name in enumerate(table.names) if i not in chosen.values()})
         if outputs is not None:
             by_name = {output.name.lower(): output for output in found}
             wanted = [as_choice("output", _identifier(name).lower(), by_name) for name in _names(outputs)]
             found = {by_name[name]: found[by_name[name]] for name in wanted}
         return cls.from_arrays(
-            {name: table.values[:, column] for name, column in chosen.items()},
-            {output: table.values[:, columns] for output, columns in found.items()},
+            {name: table.get(column) for name, column in chosen.items()},
+            {output: np.column_stack([*map(table.get, columns)]) for output, columns in found.items()},
             box,
         )
 
@@ -160,6 +159,7 @@ def _grouped(path: object, names: Mapping[int, str]) -> dict[Output, list[int]]:
         if same and (position is None or position in same or None in same):
             raise GhostgridError(f"In {path}, the column {name} clashes with an earlier one; rename it.")
         same[position] = column
+    bins = {name: dict(sorted(same.items())) for name, same in bins.items()}
     return {
         Output(name, at=None if None in same else {"bin": list(same)}): list(same.values())
         for name, same in bins.items()

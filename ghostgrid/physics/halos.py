@@ -148,24 +148,22 @@ class TabulatedHalos(Halos):
     ) -> Self:
         """Read the columns z, log_mhalo and log_phi, in any order. Give `z` if it has no column."""
         table = read_columns(path)
-        columns = {
-            re.sub(r"[\W_]", "", name.lower()): column
-            for name, column in zip(table.names, table.values.T, strict=False)
-        }
-        if "redshift" in columns:
-            columns["z"] = columns["redshift"]
-        if z is not None:
-            if "z" in columns:
-                raise GhostgridError(f"{path} has its own z column; leave out z={z}.")
-            columns["z"] = np.full(len(table.values), as_number("z", z))
-        if not {"z", "logmhalo", "logphi"} <= columns.keys():
+        found = {re.sub(r"[\W_]", "", name.lower()): i for i, name in enumerate(table.names)}
+        along_z = found.get("redshift", found.get("z"))
+        if z is not None and along_z is not None:
+            raise GhostgridError(f"{path} has its own z column; leave out z={z}.")
+        if (z is None and along_z is None) or not {"logmhalo", "logphi"} <= found.keys():
             raise GhostgridError(
                 f"{path} needs a header with the columns z, log_mhalo and log_phi, but has "
                 f"{', '.join(table.names) or 'none'}. For a file at one redshift, pass z=."
             )
-        rows = np.column_stack([columns[name] for name in ("z", "logmhalo", "logphi")])
-        for row in np.flatnonzero(~np.isfinite(rows).all(axis=1))[:1]:
-            raise GhostgridError(f"{path}, line {table.lines[row]}: a value is missing or not finite.")
+        for name in ("z", "log_mhalo", "log_phi"):
+            table.find(name)  # refuses two columns of one name
+        if any(re.search(r"(?<![a-z])(little)?h(?![a-z])", unit) for unit in table.units):
+            raise GhostgridError(f"{path} has units with h. Give masses in Msun and densities in Mpc^-3.")
+        epochs = np.full(len(table.lines), as_number("z", z)) if along_z is None else table.get(along_z)
+        rows = np.column_stack([epochs, table.get(found["logmhalo"]), table.get(found["logphi"])])
+        table.refuse(~np.isfinite(rows).all(axis=1), "a value is missing or not finite")
         rows = np.unique(rows, axis=0)
         redshifts, masses = np.unique(rows[:, 0]), np.unique(rows[:, 1])
         if not len(rows) == len(np.unique(rows[:, :2], axis=0)) == len(redshifts) * len(masses):

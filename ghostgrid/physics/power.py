@@ -75,6 +75,8 @@ class TabulatedPower:
             raise GhostgridError(
                 f"{path} has {table.values.shape[1]} columns; a power spectrum has two, k and P."
             )
+        table.refuse(~np.isfinite(table.values).all(axis=1), "a value is missing or not finite")
+        is_swapped = [name[:1].lower() for name in table.names] == ["p", "k"]
         redshift = re.search(
             r"\b(?:z|redshift)\s*[=:]\s*(\d+\.?\d*(?:e[-+]?\d+)?)", table.preamble, re.IGNORECASE
         )
@@ -83,7 +85,7 @@ class TabulatedPower:
         if _PER_MPC.search(re.sub(r"[\s*.${}\\]|rm", "", table.preamble)):
             raise GhostgridError(f"{path} gives k in 1/Mpc; give k in h/Mpc and P in (Mpc/h)^3.")
         try:
-            return cls(*table.values.T)
+            return cls(*table.values.T[:: -1 if is_swapped else 1])
         except GhostgridError as error:
             raise GhostgridError(f"{path}: {error}") from None
 

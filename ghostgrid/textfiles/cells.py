@@ -26,7 +26,7 @@ _MISSING = {word.lower() for word in MISSING}
 _FORTRAN_EXPONENT = re.compile(r"(?<=[\d.])[dD](?=[-+]?\d)")
 _WITH_POINT = re.compile(r"[-+\N{MINUS SIGN}]?\d*\.\d+([eEdD][-+]?\d+)?")
 _WITH_COMMA = re.compile(r"[-+\N{MINUS SIGN}]?\d*,\d+([eEdD][-+]?\d+)?")
-_THOUSANDS = re.compile(r"[-+\N{MINUS SIGN}]?[1-9]\d{0,2},\d{3}")
+_THOUSANDS = re.compile(r"[-+\N{MINUS SIGN}]?[1-9]\d{0,2}[,.]\d{3}")
 
 
 def numbered(lines: Iterable[str], first: int = 1) -> Iterator[Line]:
@@ -75,10 +75,10 @@ def decimal_mark(cells: Iterable[str]) -> str:
 
 
 def number(cell: str, mark: str = ".") -> float | None:
-    """NaN for a missing value, and None for text or a number with the other decimal mark."""
+    """NaN for a missing value, and None for text or where a point or comma could mark thousands."""
     if cell.lower() in _MISSING:
         return math.nan
-    if "_" in cell or ("," if mark == "." else ".") in cell:
+    if "_" in cell or ("," in cell if mark == "." else _THOUSANDS.fullmatch(cell) and "." in cell):
         return None
     try:
         return float(_FORTRAN_EXPONENT.sub("e", cell.replace("\N{MINUS SIGN}", "-").replace(",", ".")))

@@ -35,6 +35,7 @@ class Columns:
     numbers: Floats  # (rows, columns), with NaN for an empty cell
     lines: Ints  # of each row
     preamble: str = ""  # all the text above the numbers
+    units: tuple[str, ...] = ()  # where the file states them
     faults: Mapping[int, str] = dataclasses.field(default_factory=dict)  # by column
     counted_in: str = "line"  # or "row", where a file has no lines
 
@@ -123,7 +124,8 @@ def read_columns(path: str | os.PathLike[str]) -> Columns:
         if not len(lines) or not kept:
             raise GhostgridError("it has no rows of numbers.")
     names = tuple(layout.names[column] for column in kept) if layout.names else ()
-    return Columns(str(path), names, np.array(list(kept.values())).T, lines, layout.preamble, faults)
+    units = tuple(layout.units[column] for column in kept) if layout.units else ()
+    return Columns(str(path), names, np.array(list(kept.values())).T, lines, layout.preamble, units, faults)
 
 
 def _numbers(parts: list[NDArray[Any]], mark: str) -> tuple[Floats, dict[int, str]]:

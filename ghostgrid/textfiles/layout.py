@@ -29,7 +29,7 @@ class Layout:
     width: int
     numeric: list[int]  # the columns that hold numbers
     names: list[str]  # empty without a header
-    units: list[str]  # from a row under the names, if there is one
+    units: list[str]  # from ECSV's header or a row under the names; otherwise empty
     first_line: int  # the rows start here
     preamble: str  # all the text above that
     sample: list[list[str]]  # the first rows
@@ -102,6 +102,7 @@ def find_layout(lines: Iterable[str]) -> Layout:
             ]
             headings = [row for row in above if _is_heading(row[1], width, numeric)] + headings
     names, units = _names_and_units([row for _, row in headings])
+    units = [str(column.get("unit", "")) for column in declared.columns.values()] if declared else units
     sample = [row for number, row in rows if number >= first_line and len(row) == width]
     preamble = "".join(line for number, line in head if number < first_line)
     mark = cells.decimal_mark(row[i] for row in sample for i in numeric) if "," in str(sample) else "."
@@ -115,7 +116,7 @@ def find_layout(lines: Iterable[str]) -> Layout:
 def _head(lines: Iterable[str]) -> list[Line]:
     head, rows = [], 0
     for number, line in cells.numbered(lines):
-        if "\0" in line and not rows:
+        if number == 1 and 4 * line.count("\0") > len(line):
             raise GhostgridError("it is not UTF-8 text. Save it as that.")
         head.append((number, line))
         rows += is_content(line)
