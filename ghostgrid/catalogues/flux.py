@@ -1,5 +1,6 @@
 """Sub-mm flux from a galaxy's own properties, through the relation that quadrature uses."""
 
+import functools
 import math
 import os
 from collections.abc import Mapping
@@ -17,6 +18,10 @@ from ghostgrid.physics.relations.submm import PUBLISHED
 
 _UNITS = {"sfr": "solMass / yr", "mstar": "solMass", "mdust": "solMass", "z": ""}
 _ARGUMENTS = {"log_sfr": "sfr", "log_mstar": "mstar", "log_mdust": "mdust", "z": "z"}
+_DEFAULT = "cochrane23"
+_LARGEST_LOG_MASS = 15.0
+_SMALLEST_LOG_MASS = {"log_mstar": 0.0, "log_mdust": 3.0}  # a galaxy may have next to no dust
+_ONE = np.array(1.0)  # NumPy adds this sooner than a Python float
 
 
 def submm_flux(
@@ -26,24 +31,37 @@ def submm_flux(
     mstar: Any = None,
     mdust: Any = None,
     z: Any = None,
-    relation: Any = "cochrane23",
+    relation: Any = _DEFAULT,
 ) -> Any:
-    """The median flux density in mJy at an observed wavelength in um.
+    """The median flux density of galaxies in mJy, at an observed wavelength.
 
     >>> submm_flux(870, sfr=100, mstar=5e10, mdust=3e8, z=2)
 
-    The SFR is in Msun/yr and the masses in Msun; they broadcast. `relation` is "cochrane23" (Eq. 2), one of
-    "cochrane23-eq1", "hayward11" and "lovell21", which need only the SFR and dust mass, or your own.
+    The inputs are linear, not logarithms, and they broadcast. Zero SFR or dust gives zero flux. For a
+    catalogue with missing values, use `paint`.
+
+    Args:
+        wavelength: In um; from 345 to 870 for the default relation.
+        sfr: Star-formation rate in Msun/yr.
+        mstar: Stellar mass in Msun.
+        mdust: Dust mass in Msun.
+        z: Redshift.
+        relation: "cochrane23" (their Eq. 2); "cochrane23-eq1", "hayward11" or "lovell21", which need only
+            the SFR and dust mass; a `Refit` or its file; or your own `Relation`.
     """
-    relation = as_relation(relation)
     if type(wavelength) not in (int, float) or not 0 < wavelength < 1e5:  # the full check takes microseconds
         wavelength = as_number("wavelength (um)", wavelength, 1, 1e5, "um")
+    if relation is _DEFAULT and (flux := _flux_of_few(wavelength, sfr, mstar, mdust, z)) is not None:
+        return flux
+    relation = as_relation(relation)
     given, inputs = {"sfr": sfr, "mstar": mstar, "mdust": mdust, "z": z}, {}
     for parent in galaxy_inputs(relation):
         name = _ARGUMENTS[parent]
         if given[name] is None:
             raise GhostgridError(f"{type(relation).__name__} depends on {name}; pass {name}=.")
         inputs[parent] = as_floats(name, given[name], _UNITS[name])
+        if parent in _SMALLEST_LOG_MASS:
+            _refuse_logarithms(parent, inputs[parent])
     try:
         together = np.broadcast(*inputs.values())
     except ValueError:
@@ -62,6 +80,49 @@ def submm_flux(
             for *block, out in parts:
                 out[...] = _flux(relation, wavelength, inputs | dict(zip(arrays, block, strict=True)))
         return result
+
+
+def _flux_of_few(wavelength: float, sfr: Any, mstar: Any, mdust: Any, z: Any) -> Floats | None:
+    """Eq. 2 for short, plain arrays of ordinary galaxies; None for anything else.
+
+    Here the time goes on the number of calls to NumPy, and argmin costs a fifth of what min does.
+    """
+    if not (type(sfr) is type(mstar) is type(mdust) is type(z) is np.ndarray and 0 < z.size <= BLOCK_ROWS):
+        return None
+    try:
+        inputs = np.array((sfr, mstar, mdust, z + _ONE))
+    except (ValueError, TypeError):
+        return None
+    if (
+        inputs.ndim == 2
+        and inputs.dtype is _ONE.dtype
+        and inputs.item(inputs.argmin()) > 0  # which finds any NaN too
+        and inputs.item(inputs.argmax()) < math.inf
+        and z.item(z.argmin()) >= 0
+        and mstar.item(0) > _LARGEST_LOG_MASS < mdust.item(0)
+    ):
+        amplitude, powers = _power_law(wavelength)
+        return amplitude * np.exp(powers.dot(np.log(inputs, inputs)))
+    return None
+
+
+@functools.lru_cache(maxsize=64)
+def _power_law(wavelength: float) -> tuple[Floats, Floats]:
+    """Eq. 2's amplitude, and its powers of SFR, stellar mass, dust mass and 1 + z, read off the relation."""
+    logs = dict(zip(_ARGUMENTS, np.eye(4, 5), strict=True))  # each input at 10 in turn, and then all at 1
+    logs["z"] = 10 ** logs["z"] - 1
+    log_flux = flux_distribution(PUBLISHED[_DEFAULT], wavelength, logs).from_normal(0.0)
+    return np.array(10 ** log_flux[-1]), log_flux[:-1] - log_flux[-1]
+
+
+def _refuse_logarithms(parent: str, masses: Floats) -> None:
+    if not masses.size or masses.item(0) > _LARGEST_LOG_MASS:
+        return
+    if _SMALLEST_LOG_MASS[parent] < (largest := masses.max()) <= _LARGEST_LOG_MASS:
+        name = _ARGUMENTS[parent]
+        raise GhostgridError(
+            f"{name} reaches only {largest:g}, which looks like a logarithm. Give Msun, as 10**{parent}."
+        )
 
 
 def _flux(relation: Relation, wavelength: float, inputs: Mapping[str, Floats]) -> Array:

@@ -134,6 +134,9 @@ class Finder:
 
     def __init__(self, catalogue: xr.Dataset, mass_unit: str | None = None, h: float | None = None) -> None:
         self._columns = {str(name): variable for name, variable in catalogue.variables.items()}
+        self._spellings = {
+            name: (plain_name(name), plain_name(split_heading(name)[0])) for name in self._columns
+        }
         self._attrs = catalogue.attrs
         self._mass_unit = mass_unit
         self._taken: dict[str, Quantity] = {}
@@ -179,7 +182,8 @@ class Finder:
     def _matches(self, wanted: str) -> list[str]:
         if wanted in self._columns:
             return [wanted]
-        return [name for name in self._columns if plain_name(wanted) in (plain_name(name), _stem(name))]
+        wanted = plain_name(wanted)
+        return [name for name, spellings in self._spellings.items() if wanted in spellings]
 
     def _candidates(self, quantity: Quantity) -> list[str]:
         """The columns with one of its names, but for those that hold something else: Z may be metallicity."""
@@ -271,10 +275,6 @@ class Finder:
                 "Give the simulation's, as in h=0.68 (--h 0.68)."
             )
         return math.log10(unit.factor * self._h ** (5 if unit.kind == "magnitude" else unit.h_power))
-
-
-def _stem(name: str) -> str:
-    return plain_name(split_heading(name)[0])
 
 
 def _sample(variable: xr.Variable) -> NDArray[Any]:

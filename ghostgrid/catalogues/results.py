@@ -71,12 +71,9 @@ def finished(
         and not found.convert.shift
         and found.convert.unit.logarithmic == found.convert.quantity.logarithmic
     ]
-    result = extended(
-        catalogue, {name: new[name] for name in new if name not in unchanged}, STANDARD_ATTRS | dict(attrs)
-    )
-    for name in unchanged:
-        if name in STANDARD_ATTRS:
-            result[name] = result[name].assign_attrs(STANDARD_ATTRS[name])
+    added = {name: values for name, values in new.items() if name not in unchanged}
+    known = STANDARD_ATTRS | dict(attrs)
+    result = extended(catalogue, added, {name: known[name] for name in new})
     counts = {} if is_lazy(new["flag"]) else flags.count_flags(new["flag"])
     result.attrs = {key: value for key, value in catalogue.attrs.items() if not key.startswith("rows_")}
     result.attrs |= {"ghostgrid": __version__, **record, **{f"rows_{name}": n for name, n in counts.items()}}

@@ -41,9 +41,9 @@ def count_rows(catalogue: xr.Dataset) -> int:
 def column(name: str, values: Any, attrs: Mapping[str, Any] | None = None) -> xr.Variable:
     """Axes after the first, as of a position vector, are the column's own."""
     dims = (ROW, *(f"{name}_axis{axis}" for axis in range(1, values.ndim)))
-    if isinstance(values, np.ndarray) and values.dtype == object:  # xarray would let pandas guess its type
-        return xr.Variable(dims[: values.ndim], values, attrs, fastpath=True)
-    return xr.Variable(dims[: values.ndim], values, attrs)
+    # Off its fast path, xarray imports Dask and lets pandas guess the type of an array of objects.
+    plain = isinstance(values, np.ndarray) and values.dtype.kind not in "mM"
+    return xr.Variable(dims[: values.ndim], values, attrs, fastpath=plain)
 
 
 def is_lazy(values: Any) -> bool:
@@ -167,26 +167,25 @@ def _computed(lazy: Mapping[str, Any], count: int) -> Iterator[Columns]:
 def extended(
     catalogue: xr.Dataset, new: Mapping[str, Any], attrs: Mapping[str, Mapping[str, Any]]
 ) -> xr.Dataset:
-    """With `new` columns. One of the user's that has the same name, in any case, becomes `input_<name>`."""
-    dimension = row_dimension(catalogue)
+    """With `new` columns. One of the user's that has the same name, in any case, becomes `input_<name>`.
+
+    `attrs` are those of the new columns, and may add to those of others.
+    """
+    dimension, leader = row_dimension(catalogue), next(iter(new.values()))
     taken = {name.lower() for name in new}
     present = {str(name).lower() for name in catalogue.variables}
-    renamed = {}
-    for name in map(str, catalogue.variables):
-        if name.lower() in taken:
-            renamed[name] = f"input_{name}"
-            while renamed[name].lower() in present:
-                renamed[name] = f"input_{renamed[name]}"
-    added = {name: xr.Variable(dimension, values, attrs[name]) for name, values in new.items()}
-    result = catalogue.rename_vars(renamed).assign(added)
-    return _in_step(result, next(iter(new.values())))
-
-
-def _in_step(catalogue: xr.Dataset, leader: Any) -> xr.Dataset:
-    """With every lazy column chunked as `leader` is."""
-    if not is_lazy(leader):
-        return catalogue
-    lazy = {name: v for name, v in catalogue.data_vars.variables.items() if v.ndim and is_lazy(v.data)}
-    return catalogue.assign(
-        {name: v.copy(data=_rechunked(v.data, leader.chunks[0])) for name, v in lazy.items()}
-    )
+    columns, coordinates = dict[Any, xr.Variable](), dict[Any, xr.Variable]()
+    for name, variable in catalogue.variables.items():
+        place = coordinates if name in catalogue.coords else columns
+        if is_lazy(leader) and is_lazy(variable.data) and variable.dims[:1] == (dimension,):
+            variable = variable.copy(deep=False, data=_rechunked(variable.data, leader.chunks[0]))
+        if str(name).lower() in taken:
+            while str(name).lower() in present:
+                name = f"input_{name}"
+        elif name in attrs:
+            variable = variable.copy(deep=False)
+            variable.attrs.update(attrs[str(name)])
+        place[name] = variable
+    for name, values in new.items():
+        columns[name] = xr.Variable((dimension,), values, attrs[name], fastpath=True)
+    return xr.Dataset(columns, coordinates)

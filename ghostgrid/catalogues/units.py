@@ -4,6 +4,7 @@ astropy would read the h of "Msun/h" as an hour, and knows neither "log Msun" no
 """
 
 import dataclasses
+import functools
 import re
 
 SOLAR_METALLICITY = 0.0134  # Asplund et al. (2009)
@@ -61,6 +62,7 @@ class Unit:
     logarithmic: bool = False
 
 
+@functools.lru_cache(maxsize=1024)
 def parse_unit(text: str) -> Unit | None:
     """From forms such as "1e10 Msun/h", "log(Msun/yr)" and "dex(solMass)"; None for anything else."""
     if "MJy" in text or re.search(r"h_?\{?\d", text):  # megajansky, and h70, which is not h times 70
@@ -91,6 +93,7 @@ def parse_unit(text: str) -> Unit | None:
     return None if kind is None else Unit(kind, factor, powers.get("h", 0), bool(logarithmic))
 
 
+@functools.lru_cache(maxsize=1024)
 def split_heading(heading: str) -> tuple[str, str]:
     """The name and unit in "Mvir [Msun/h]", "Mvir (Msun/h)" or "Mvir__Msol"; the unit may be empty."""
     for pattern in (r"(.+?)\s*\[(.+)\]", r"(.+?)\s*\((.+)\)", r"(.+?)__(.+)"):

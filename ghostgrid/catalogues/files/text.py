@@ -64,7 +64,7 @@ def _positions(layout: Layout) -> dict[str, int]:
 
 def _columns(file: TextFile, positions: dict[str, int]) -> dict[str, Any]:
     """One pass checks every line and finds each column's type. A long file is not kept, but read again."""
-    pieces, lengths, held = [], [], list[dict[int, NDArray[Any]]]()
+    pieces, lengths, held = list[Piece](), list[int](), list[dict[int, NDArray[Any]]]()
     types: dict[int, set[np.dtype[Any]]] = {position: set() for position in positions.values()}
     long_integers, size = set(), 0
     for piece, text in file.pieces():

@@ -9,11 +9,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from ghostgrid.arguments import Floats, as_count, as_number
+from ghostgrid.arguments import Floats, as_choice, as_count, as_floats, as_number, check_range
 from ghostgrid.catalogues.streams import as_seed
 from ghostgrid.errors import GhostgridError
 from ghostgrid.physics.parameters import parameters_of
 from ghostgrid.physics.relations import Bull17Magnitudes, PowerLawFlux, Relation, SFRAndDustFlux
+from ghostgrid.textfiles.columns import as_path
+from ghostgrid.textfiles.pieces import reading
 
 FORMAT = 1
 
@@ -96,23 +98,28 @@ class Refit:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        try:
-            with Path(path).open(encoding="utf-8-sig") as file:
-                content = json.loads(file.read(_MAX_BYTES))
-            if content["format"] > FORMAT:
-                raise GhostgridError(f"it is in format {content['format']}; upgrade ghostgrid")
-            relation = {kind.__name__: kind for kind in _SLOTS}[content["relation"]](**content["fields"])
-            names = tuple(content["names"])
-            covariance = np.array(content["covariance"], float).reshape(len(names), len(names))
-            for name in set(names) - parameters_of(relation).keys():
-                raise KeyError(name)
-            return cls(
-                relation, names, covariance, content["residuals"], content["rows"], content["left_out"]
-            )
-        except OSError as error:
-            raise GhostgridError(f"Cannot read {path}: {error.strerror}.") from error
-        except (KeyError, TypeError, ValueError) as error:
-            raise GhostgridError(f"{path} is not a refit that Refit.save wrote: {error}.") from error
+        """Read what `save` wrote."""
+        with reading(path := as_path(path)), path.open(encoding="utf-8-sig") as file:
+            try:
+                return cls._from_content(json.loads(file.read(_MAX_BYTES)))
+            except (KeyError, TypeError, ValueError, RecursionError) as error:
+                reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
+                raise GhostgridError(f"it is not a refit as Refit.save writes them ({reason}).") from error
+
+    @classmethod
+    def _from_content(cls, content: Any) -> Self:
+        if as_number("format", content["format"]) > FORMAT:
+            raise GhostgridError(f"it is in format {content['format']}; upgrade ghostgrid")
+        kinds = {kind.__name__: kind for kind in _SLOTS}
+        kind = kinds[as_choice("relation", content["relation"], kinds)]
+        fields = {field.name: content["fields"][field.name] for field in dataclasses.fields(kind)}
+        for name, value in (fields | {"covariance": content["covariance"]}).items():
+            check_range(name, as_floats(name, value))
+        relation = kind(**content["fields"])
+        names = tuple(as_choice("parameter", name, parameters_of(relation)) for name in content["names"])
+        covariance = np.array(content["covariance"], float).reshape(len(names), len(names))
+        check_range("each variance", covariance.diagonal(), 0)
+        return cls(relation, names, covariance, content["residuals"], content["rows"], content["left_out"])
 
     def __repr__(self) -> str:
         values = ", ".join(f"{name} = {v:.4g} +- {self.errors[name]:.2g}" for name, v in self.values.items())
