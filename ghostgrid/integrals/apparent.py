@@ -10,8 +10,7 @@ import numpy as np
 from ghostgrid.arguments import Floats
 from ghostgrid.errors import GhostgridError
 from ghostgrid.integrals.galaxies import Points
-from ghostgrid.integrals.methods.base import Unsuitable
-from ghostgrid.integrals.shapes import centred
+from ghostgrid.integrals.shapes import FIXED_SHAPES, fixed_shapes
 from ghostgrid.integrals.tracers import Tracer
 from ghostgrid.physics.blends import Blend
 from ghostgrid.physics.chain import Chain
@@ -66,10 +65,8 @@ class Flux(Tracer):
 class Magnitude(Tracer):
     """Each galaxy's absolute magnitude, interpolated in log wavelength between two of `bands`, as observed.
 
-    The cases must share one redshift.
+    The cases' redshifts must lie between the same two `redshift_kinks`.
     """
-
-    bands: tuple[Tracer, ...] = ()
 
     @property
     def redshift_kinks(self) -> list[float]:
@@ -79,15 +76,14 @@ class Magnitude(Tracer):
     def _observed(self) -> float:
         return float(self.wavelength or 0.0)
 
-    def _between(self, points: Points) -> tuple[Tracer, Tracer, float]:
+    def _between(self, points: Points) -> tuple[Tracer, Tracer, Array]:
+        """The two bands, and the weight of the second at each point."""
         rest = self._observed / (1 + points.cases.settings["z"])
         pairs = list(itertools.pairwise(self.bands))
-        first, second = next((pair for pair in pairs if rest <= _wavelength(pair[1])), pairs[-1])
-        return (
-            first,
-            second,
-            math.log(rest / _wavelength(first)) / math.log(_wavelength(second) / _wavelength(first)),
-        )
+        typical = np.mean(rest) if type(rest) is np.ndarray else rest
+        first, second = next((pair for pair in pairs if typical <= _wavelength(pair[1])), pairs[-1])
+        weight = np.log(rest / _wavelength(first)) / math.log(_wavelength(second) / _wavelength(first))
+        return first, second, weight.take(points.owner) if weight.ndim else float(weight)
 
     def hidden(self, points: Points) -> Distribution | None:
         first, second, weight = self._between(points)
@@ -106,20 +102,23 @@ class Magnitude(Tracer):
         first, second, weight = self._between(points)
         a: Any = first.base(points)
         b: Any = second.base(points)
-        cases, z = points.cases, points.cases.settings["z"]
-        shapes = centred(a), centred(b)
-        colours = cases.component("colours", points.owner)
+        cases, owner = points.cases, points.owner
+        colours = cases.component("colours", owner)
         correlation = 0.0 if colours is None else colours.correlation(first.wavelength, second.wavelength)
-        if shapes[0] is None or shapes[1] is None or np.ndim(correlation):
-            if cases.count > 1:
-                raise Unsuitable(always=False)
+        modulus = magnitude_shift(cases.epoch("log_distance", owner), cases.setting("z", owner))
+        residuals = self._residual(a, cases.count), self._residual(b, cases.count)
+        return Blend((1 - weight) * a.mean + (weight * b.mean + modulus), *residuals, weight, correlation)
+
+    def _residual(self, distribution: Any, cases: int) -> Distribution:
+        if cases > 1 and type(distribution) in FIXED_SHAPES:
+            return dataclasses.replace(distribution, mean=0.0)
+        shapes = fixed_shapes(distribution, 1)
+        if shapes is None:
             raise GhostgridError(
                 f"To find {self.name}, each band's relation must return a Normal or ShiftedLogNormal "
                 "whose scatter is the same for all galaxies."
             )
-        modulus = magnitude_shift(cases.epoch("log_distance", points.owner), z)
-        mean = (1 - weight) * a.mean + (weight * b.mean + modulus)
-        return Blend(mean, shapes[0], shapes[1], weight, float(correlation))
+        return shapes[0]
 
     def residuals(self, points: Points) -> dict[float, float]:
         first, second, weight = self._between(points)

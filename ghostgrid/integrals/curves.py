@@ -8,6 +8,7 @@ import numpy as np
 from ghostgrid.arguments import Floats, Ints
 from ghostgrid.integrals.axes import populations_of, targets_of
 from ghostgrid.integrals.cases import Cases
+from ghostgrid.integrals.division import divided
 from ghostgrid.integrals.mass_integral import MassIntegral
 from ghostgrid.integrals.methods.base import Request
 from ghostgrid.integrals.tracers import Tracer
@@ -24,24 +25,28 @@ _PIECES_AT_ONCE = 16
 class Bundle:
     """Requests of any size, or of no galaxies, on shared nodes: (cases, their outputs side by side)."""
 
-    def __init__(self, requests: Sequence[Request], tolerance: float, **options: Any) -> None:
-        pieces: list[Request] = []
-        columns: list[Ints] = []
+    def __init__(self, chain: Chain, requests: Sequence[Request], tolerance: float, **options: Any) -> None:
+        shared: list[tuple[Request, Ints]] = []
+        groups = []
         self.size = 0
         for request in requests:
-            for piece, index in _pieces(request) if request.populations else ():
-                pieces.append(piece)
-                columns.append(self.size + index)
+            parts = divided(chain, request) if request.populations else []
+            pieces = [(piece, self.size + index) for part in parts for piece, index in _pieces(part)]
+            if len(parts) > 1:
+                groups += [[piece] for piece in pieces]
+            else:
+                shared += pieces
             self.size += len(request.floor)
+        groups += [shared[i : i + _PIECES_AT_ONCE] for i in range(0, len(shared), _PIECES_AT_ONCE)]
         self._integrals = [
-            (MassIntegral(pieces[some], tolerance, **options), np.concatenate(columns[some]))
-            for some in (slice(i, i + _PIECES_AT_ONCE) for i in range(0, len(pieces), _PIECES_AT_ONCE))
+            (MassIntegral(pieces, tolerance, **options), np.concatenate(columns))
+            for pieces, columns in (zip(*group, strict=True) for group in groups)
         ]
 
     def __call__(self, cases: Cases) -> Floats:
         results = np.zeros((cases.count, self.size))
         for integral, columns in self._integrals:
-            results[:, columns] = integral(cases)
+            results[:, columns] += integral(cases)
         return results
 
 
@@ -57,7 +62,7 @@ class Curves:
             targets, scale = targets_of(function, tracer.is_magnitude, floor_factor)
             requests.append(request_for((tracer,), (targets,), targets.floor, function.population))
             scales.append(scale)
-        self._bundle, self._scale = Bundle(requests, tolerance), np.concatenate(scales)
+        self._bundle, self._scale = Bundle(chain, requests, tolerance), np.concatenate(scales)
 
     def __call__(self, cases: Cases) -> Floats:
         return self._bundle(cases) * self._scale
@@ -67,7 +72,7 @@ def cosmic_density(chain: Chain, density: CosmicDensity, tolerance: float) -> Bu
     name = "log_sfr" if density.quantity == "sfr" else MASSES[density.quantity].name
     tracers = () if name == "log_mstar" else (Tracer.of(chain, name, density.z),)
     request = request_for(tracers, (), np.array([density.floor]), density.population)
-    return Bundle([request], tolerance, span=(density.min_log_mstar, LOG_MSTAR_RANGE[1]))
+    return Bundle(chain, [request], tolerance, span=(density.min_log_mstar, LOG_MSTAR_RANGE[1]))
 
 
 def tracer_of(chain: Chain, function: DensityFunction) -> Tracer:

@@ -158,5 +158,5 @@ def _halo_nodes(census: Census, z: float, grade: float, skipped: int, smoothing:
 def _grid(span: tuple[float, float], grade: float, skipped: int, smoothing: float) -> tuple[Floats, Floats]:
     density = np.full((1, _PILOT - 1), 2.0 ** (grade / _GRADES_PER_DOUBLING))
     density[0, :skipped] = 0.0
-    log_mhalo, width, _, _ = place_nodes(density, *span, smoothing_filters(smoothing))
+    log_mhalo, width, _, _ = place_nodes(density, *span, smoothing_filters(smoothing), 1.0)
     return log_mhalo, width

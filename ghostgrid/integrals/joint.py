@@ -33,6 +33,7 @@ class Pair:
 
     def __init__(
         self,
+        chain: Chain,
         tracers: tuple[Tracer, ...],
         targets: tuple[Targets, ...],
         floor: Floats,
@@ -46,7 +47,7 @@ class Pair:
             tracers, targets, floor = tracers[::-1], targets[::-1], floor.T
         self._shape, self._targets, self._tolerance = floor.shape, targets[0], tolerance
         whole = request_for(tracers, targets, floor.ravel(), population)
-        self._whole = Bundle([whole], tolerance, **options)
+        self._whole = Bundle(chain, [whole], tolerance, **options)
         widths = np.where(
             np.isfinite(targets[0].high - targets[0].low), targets[0].high - targets[0].low, 1.0
         )
@@ -56,7 +57,7 @@ class Pair:
             tracers[0].latent is None or tracers[0].latent != tracers[1].latent
         )
         self._selected = [
-            Bundle([inner], tolerance, selection=Selection(tracers[0], folded), **options)
+            Bundle(chain, [inner], tolerance, selection=Selection(tracers[0], folded), **options)
             for folded in ((True, False) if selectable else ())
         ]
 
@@ -91,7 +92,7 @@ class Joint:
             *(targets_of(f, t.is_magnitude) for f, t in zip(functions, tracers, strict=True)), strict=True
         )
         self._scale = np.outer(*scales).ravel()
-        self._pair = Pair(tracers, targets, floor / self._scale, pair.population, tolerance)
+        self._pair = Pair(chain, tracers, targets, floor / self._scale, pair.population, tolerance)
 
     def __call__(self, cases: Cases) -> Floats:
         return self._pair(cases) * self._scale
@@ -113,7 +114,7 @@ class ColourDiagram:
             floor[wanted] = diagram.floor
             targets = tuple(Targets(at, at, np.full_like(at, diagram.floor)) for at in (others, magnitudes))
             self._pairs.append(
-                (Bundle([request_for(tracers, targets, floor, diagram.population)], tolerance), wanted)
+                (Bundle(chain, [request_for(tracers, targets, floor, diagram.population)], tolerance), wanted)
             )
 
     def __call__(self, cases: Cases) -> Floats:

@@ -12,7 +12,7 @@ from ghostgrid.integrals.galaxies import Galaxies
 from ghostgrid.integrals.halo_sum import HaloSum
 from ghostgrid.integrals.latent import over_latent
 from ghostgrid.integrals.methods.base import Method, Request, Unsuitable
-from ghostgrid.integrals.methods.deposited import Deposited, DepositedSingly, Thinned
+from ghostgrid.integrals.methods.deposited import Deposited, Thinned
 from ghostgrid.integrals.methods.direct import Direct
 from ghostgrid.integrals.methods.folded import Folded
 from ghostgrid.integrals.methods.inverted import Inverted
@@ -29,7 +29,7 @@ from ghostgrid.quadrature.nodes import place_nodes, smoothing_filters
 # By the number of targets, quickest first.
 _METHODS: tuple[tuple[type[Method], ...], ...] = (
     (Total,),
-    (Folded, Deposited, DepositedSingly, Inverted, Direct),
+    (Folded, Deposited, Inverted, Direct),
     (Paired, Thinned, Direct),
 )
 
@@ -48,7 +48,7 @@ class MassIntegral:
 
     A pilot shows each method where its results come from and how sharp they are there. Nodes follow
     from that, and the cases whose error estimate is too large try again with more. A `span` of stellar
-    mass other than the chain's serves totals only.
+    mass other than the chain's serves totals only. A request for one component of a Mixture must come alone.
     """
 
     def __init__(
@@ -148,10 +148,10 @@ class MassIntegral:
         )
 
         filters = smoothing_filters(settings.smoothing)
-        log_mstar, width, owner, starts = place_nodes(demand.outer_density(), *self._span, filters)
-        galaxies = Galaxies.at(
-            cases, owner, log_mstar, halos.density(log_mstar, starts) * width, self._populations
+        log_mstar, width, owner, starts = place_nodes(
+            demand.outer_density(), *self._span, filters, settings.edge_boost
         )
+        galaxies = self._galaxies(cases, owner, log_mstar, halos.density(log_mstar, starts) * width)
         if self._selection:
             galaxies, _ = self._selection.apply(galaxies)
         values, errors = zip(*[method.sums(galaxies, starts) for method in methods], strict=True)
@@ -164,11 +164,18 @@ class MassIntegral:
             halos.error,
         )
 
+    def _galaxies(self, cases: Cases, owner: Ints, log_mstar: Floats, number: Floats) -> Galaxies:
+        galaxies = Galaxies.at(cases, owner, log_mstar, number, self._populations)
+        for tracer in self._requests[0].tracers:
+            if tracer.component is not None:
+                galaxies.weight *= tracer.share(galaxies.points(slice(None), np.zeros((1, 1))))
+        return galaxies
+
     def _survey(
         self, cases: Cases, halos: HaloSum, methods: list[Method], settings: Effort, cells: int
     ) -> Demand:
         owner, log_mstar, starts = _pilot(cases.count, cells + 1, self._span)
-        pilot = Galaxies.at(cases, owner, log_mstar, halos.density(log_mstar, starts), self._populations)
+        pilot = self._galaxies(cases, owner, log_mstar, halos.density(log_mstar, starts))
         jump = None
         if self._selection:
             pilot, jump = self._selection.apply(pilot, cells + 1)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ghostgrid.physics.blends import Blend
-from ghostgrid.physics.distributions import Distribution, Normal, ShiftedLogNormal
+from ghostgrid.physics.distributions import Array, Distribution, Normal, ShiftedLogNormal
 
 TAILS = 7.6  # deviates of a residual that a grid covers
 
@@ -18,21 +18,33 @@ FIXED_SHAPES: dict[type, tuple[str, ...]] = {
 }
 
 
-def centred(distribution: Any) -> Distribution | None:
-    """The same distribution with mean 0, hashable, if only its mean differs between galaxies."""
-    if type(distribution) not in FIXED_SHAPES:
+def fixed_shapes(distribution: Any, cases: int) -> list[Distribution] | None:
+    """The distribution with mean 0, hashable: one for all of a pilot's `cases`, or one for each.
+
+    None if more than its mean differs between the galaxies of a case.
+    """
+    kind = type(distribution)
+    if kind not in FIXED_SHAPES:
         return None
-    shape = []
-    for name in FIXED_SHAPES[type(distribution)]:
-        value = getattr(distribution, name)
-        if isinstance(value, np.ndarray):
-            if value.size == 0 or np.ptp(value) != 0:
-                return None
-            value = float(value.flat[0])
-        if name == "sigma" and not 0 < value < math.inf:
+    fields = []
+    for name in FIXED_SHAPES[kind]:
+        field = getattr(distribution, name)
+        values: Any = (fixed_shapes if isinstance(field, Distribution) else _by_case)(field, cases)
+        if values is None or (name == "sigma" and not all(0 < value < math.inf for value in values)):
             return None
-        shape.append(value)
-    return type(distribution)(0.0, *shape)
+        fields.append(values)
+    return [kind(0.0, *(values[i % len(values)] for values in fields)) for i in range(max(map(len, fields)))]
+
+
+def _by_case(field: Array, cases: int) -> list[Any] | None:
+    if not isinstance(field, np.ndarray):
+        return [field]
+    if field.size and np.ptp(field) == 0:
+        return [float(field.flat[0])]
+    if field.ndim == 0 or field.shape[-1] % cases:
+        return None
+    field = field.reshape(-1, cases, field.shape[-1] // cases)
+    return None if np.ptp(field, axis=(0, 2)).any() else field[0, :, 0].tolist()
 
 
 @functools.lru_cache(maxsize=2048)

@@ -1,6 +1,5 @@
 """Galaxies on the sky: counts, and what surveys see against redshift."""
 
-import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,10 +12,10 @@ from ghostgrid.integrals.cases import Cases
 from ghostgrid.integrals.curves import Bundle, request_for
 from ghostgrid.integrals.joint import Pair
 from ghostgrid.integrals.tracers import Tracer
-from ghostgrid.observables import NumberCounts, SurveyObservable
+from ghostgrid.observables import NumberCounts, RedshiftDistribution, SurveyObservable
 from ghostgrid.physics.census import EVERY_HALO, Weighting
 from ghostgrid.physics.chain import Chain
-from ghostgrid.quadrature.panels import integrate_panels, split_evenly
+from ghostgrid.quadrature.panels import integrate_panels, split_evenly, through_fits
 from ghostgrid.quadrature.targets import Targets
 
 _SKY_VOLUME = 1e8  # Mpc^3 per deg^2, more than any range of redshift has
@@ -58,7 +57,7 @@ class Band:
 
 
 class Shell:
-    """Galaxies per Mpc^3 at the cases' redshift, in the bins of several counts or of two `together`."""
+    """Galaxies per Mpc^3 in the bins of several counts or of two `together`."""
 
     def __init__(
         self,
@@ -78,17 +77,19 @@ class Shell:
             tracers, targets = tuple(band.tracer for band in bands), tuple(band.targets for band in bands)
             floor = np.full(len(targets[0]) * len(targets[1]), targets[0].floor.min())
             self._integral = Pair(
-                tracers, targets, floor, counts[0].population, tolerance, weighting=weighting
+                chain, tracers, targets, floor, counts[0].population, tolerance, weighting=weighting
             )
         else:
             requests = [
                 request_for((band.tracer,), (band.targets,), band.targets.floor, member.population)
                 for band, member in zip(bands, counts, strict=True)
             ]
-            self._integral = Bundle(requests, tolerance, weighting=weighting)
+            self._integral = Bundle(chain, requests, tolerance, weighting=weighting)
 
-    def __call__(self, cases: Cases) -> Floats:
-        values = self._by_redshift(cases) if self._blends and cases.count > 1 else self._integral(cases)
+    def at(self, cases: Cases, owner: Ints, z: Floats) -> Floats:
+        """(points, outputs), given each point's case and redshift."""
+        cases = cases.select(owner, z=z)
+        values = self._by_bands(cases) if self._blends and cases.count > 1 else self._integral(cases)
         if self._together:
             first, second = self._bands
             values = first.observed(values.reshape(cases.count, len(first.targets), -1), cases)
@@ -105,53 +106,43 @@ class Shell:
             ]
         )
 
-    def _by_redshift(self, cases: Cases) -> Floats:
-        redshifts = np.broadcast_to(cases.settings["z"], cases.count)
-        order = np.argsort(redshifts, kind="stable")
-        groups = np.split(order, np.flatnonzero(np.diff(redshifts[order])) + 1)
-        values = [self._integral(cases.select(group, z=float(redshifts[group[0]]))) for group in groups]
-        return np.concatenate(values)[np.argsort(order)]
-
-
-@dataclasses.dataclass(frozen=True)
-class Shallower:
-    """Two surveys of one tracer have in common all the galaxies of the one that sees fewer."""
-
-    both: Shell
-
-    @property
-    def kinks(self) -> set[float]:
-        return self.both.kinks
-
-    def __call__(self, cases: Cases) -> Floats:
-        return self.both(cases).min(axis=1, keepdims=True)
+    def _by_bands(self, cases: Cases) -> Floats:
+        """Each group of cases whose light was emitted between the same two bands."""
+        stretch = np.searchsorted(sorted(self.kinks), np.broadcast_to(cases.settings["z"], cases.count))
+        groups = [np.flatnonzero(stretch == which) for which in np.unique(stretch)]
+        if self._together and len(self._blends) > 1:
+            groups = list(np.arange(cases.count)[:, None])
+        values = np.concatenate([self._integral(cases.select(group)) for group in groups])
+        return values[np.argsort(np.concatenate(groups))]
 
 
 class OnSky:
-    """A shell's galaxies per deg^2 in each of the redshift `bins`: (cases, bins x outputs)."""
+    """Galaxies per deg^2 in each of the redshift `bins`: (cases, bins x outputs).
+
+    `density` gives them per Mpc^3, for some cases at some redshifts, and may have `kinks`.
+    """
 
     def __init__(
-        self, chain: Chain, shell: Shell | Shallower, bins: Floats, tolerance: float, floor: Floats | float
+        self,
+        chain: Chain,
+        density: Callable[[Cases, Ints, Floats], Floats],
+        kinks: set[float],
+        bins: Floats,
+        tolerance: float,
+        floor: Floats | float,
     ) -> None:
         self._smooth = chain.kinks_are_known
-        self._shell, self._bins, self._tolerance, self._floor = shell, len(bins), tolerance, floor
-        edges = [
-            np.log1p([low, *sorted(z for z in shell.kinks | _NEARBY if low < z < high), high])
-            for low, high in bins
-        ]
-        pieces = np.repeat(np.arange(len(bins)), [len(edge) - 1 for edge in edges])
-        low, high = (
-            np.concatenate([edge[:-1] for edge in edges]),
-            np.concatenate([edge[1:] for edge in edges]),
-        )
-        piece, self._start, self._width = split_evenly(low, high, _WIDEST_PANEL)
-        self._bin = pieces[piece]
+        self._density, self._bins, self._tolerance, self._floor = density, len(bins), tolerance, floor
+        edges = [_panel_edges(kinks, low, high) for low, high in bins]
+        self._bin = np.arange(len(bins)).repeat([len(edge) - 1 for edge in edges])
+        self._start = np.concatenate([edge[:-1] for edge in edges])
+        self._width = np.concatenate([np.diff(edge) for edge in edges])
 
     def __call__(self, cases: Cases) -> Floats:
         def integrand(integral: Ints, ln_expansion: Floats) -> Floats:
             z, owner = np.expm1(ln_expansion), integral // self._bins
             volume = cases.component("cosmology", owner).volume_element(z) * (1 + z)
-            return self._shell(cases.select(owner, z=z)) * volume[:, None]
+            return self._density(cases, owner, z) * volume[:, None]
 
         integral = (self._bins * np.arange(cases.count)[:, None] + self._bin).ravel()
         start, width = np.tile(self._start, cases.count), np.tile(self._width, cases.count)
@@ -160,10 +151,17 @@ class OnSky:
         ).reshape(cases.count, -1)
 
 
+def _panel_edges(kinks: set[float], low: float, high: float) -> Floats:
+    """In ln(1 + z), from one redshift to the other."""
+    edges = np.log1p([low, *sorted(z for z in kinks | _NEARBY if low < z < high), high])
+    return np.append(split_evenly(edges[:-1], edges[1:], _WIDEST_PANEL)[1], edges[-1])
+
+
 def number_counts(chain: Chain, counts: Sequence[NumberCounts], tolerance: float) -> OnSky:
     """Several counts over one range of redshift."""
+    shell = Shell(chain, counts, tolerance)
     floor = np.concatenate([np.full(member.size, member.floor) for member in counts])
-    return OnSky(chain, Shell(chain, counts, tolerance), np.array([counts[0].z]), tolerance, floor)
+    return OnSky(chain, shell.at, shell.kinks, np.array([counts[0].z]), tolerance, floor)
 
 
 class Selected:
@@ -180,20 +178,14 @@ class Selected:
     ) -> None:
         self._at, self._bins, self._comoving = observable.at, observable.bins, comoving
         counts = _limits(observable)
-        self._shell: Shell | Shallower
-        if len(counts) > 1 and counts[0].band == counts[1].band:
-            self._shell = Shallower(Shell(chain, counts, tolerance, False, weighting, floor_factor))
-        else:
-            self._shell = Shell(chain, counts, tolerance, len(counts) > 1, weighting, floor_factor)
+        together = len(counts) > 1 and counts[0].band != counts[1].band
+        self._shell = shell = Shell(chain, counts, tolerance, together, weighting, floor_factor)
+        self._tolerance, self._floor = tolerance, floor_factor * RedshiftDistribution.floor / _SKY_VOLUME
+        self._edges = _panel_edges(shell.kinks, *counts[0].z) if chain.kinks_are_known else None
         if self._bins is not None:
             volumes = np.diff(chain.cosmology.volume(self._bins)) if comoving else np.diff(self._bins)
-            self._on_sky = OnSky(
-                chain,
-                self._shell,
-                self._bins,
-                tolerance,
-                floor_factor * volumes.min() * (1e-9 if comoving else 1e-3),
-            )
+            floor = floor_factor * volumes.min() * observable.floor
+            self._on_sky = OnSky(chain, self._density, shell.kinks, self._bins, tolerance, floor)
 
     def __call__(self, cases: Cases) -> Floats:
         places = len(self._at if self._bins is None else self._bins)
@@ -201,13 +193,21 @@ class Selected:
         cosmology = cases.component("cosmology", owner)
         if self._bins is None:
             z = np.tile(self._at, cases.count)
-            density = self._shell(cases.select(owner, z=z))[:, 0]
-            return (density if self._comoving else density * cosmology.volume_element(z)).reshape(
-                cases.count, -1
-            )
+            density = self._density(cases, owner, z)[:, 0]
+            values = density if self._comoving else density * cosmology.volume_element(z)
+            return values.reshape(cases.count, -1)
         edges = np.tile(self._bins, (cases.count, 1)).T
         sizes = np.diff(cosmology.volume(edges) if self._comoving else edges, axis=0)
         return self._on_sky(cases) / sizes.reshape(cases.count, -1)
+
+    def _density(self, cases: Cases, owner: Ints, z: Floats) -> Floats:
+        def exact(owner: Ints, ln_expansion: Floats) -> Floats:
+            # Two surveys of one tracer have in common all the galaxies of the one that sees fewer.
+            return self._shell.at(cases, owner, np.expm1(ln_expansion)).min(axis=1, keepdims=True)
+
+        if self._edges is None:
+            return exact(owner, np.log1p(z))
+        return through_fits(exact, owner, np.log1p(z), self._edges, self._tolerance, self._floor)[:, None]
 
 
 def _limits(observable: SurveyObservable) -> list[NumberCounts]:

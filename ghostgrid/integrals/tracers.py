@@ -1,6 +1,7 @@
 """The leaves of the chain, each with at most one latent variable."""
 
 import dataclasses
+from typing import Any
 
 import numpy as np
 
@@ -32,6 +33,9 @@ class Tracer:
     attenuated: bool = True
     is_magnitude: bool = False
     populations: frozenset[str] = frozenset(POPULATIONS)
+    lowest_redshift: float = 0.0
+    bands: tuple["Tracer", ...] = ()  # those that an apparent magnitude is made of
+    component: int | None = None  # only the galaxies in this one of the relation's Mixture
 
     @classmethod
     def of(cls, chain: Chain, quantity: str | float, redshifts: Array, dust: bool = True) -> "Tracer":
@@ -58,7 +62,9 @@ class Tracer:
         slots = [slot for slot in (tracer.slot, tracer.latent) if slot]
         populations = [frozenset(chain.require(slot, tracer.name).populations) for slot in slots]
         chain.check_redshifts(np.min(redshifts), np.max(redshifts), slots)
-        return dataclasses.replace(tracer, populations=frozenset.intersection(*populations))
+        return dataclasses.replace(
+            tracer, populations=frozenset.intersection(*populations), lowest_redshift=float(np.min(redshifts))
+        )
 
     def link(self, slot: str, points: Points, log_mdust: Floats | None = None) -> Distribution:
         given = {
@@ -83,7 +89,15 @@ class Tracer:
 
     def base(self, points: Points, log_mdust: Floats | None = None) -> Distribution:
         """The relation's own distribution: before attenuation, or at a given dust mass."""
-        return Delta(points.log_sfr) if self.slot is None else self.link(self.slot, points, log_mdust)
+        if self.slot is None:
+            return Delta(points.log_sfr)
+        distribution: Any = self.link(self.slot, points, log_mdust)
+        return distribution if self.component is None else distribution.components[self.component]
+
+    def share(self, points: Points) -> Array:
+        """Of the galaxies, that are in its `component`."""
+        mixture: Any = self.link(str(self.slot), points, np.full_like(points.log_sfr, 7.0))
+        return mixture.weights[self.component]
 
     def residuals(self, points: Points) -> dict[float, float]:
         """For a magnitude, the wavelengths whose residuals make up its own, and their weights."""

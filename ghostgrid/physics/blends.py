@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from collections.abc import Callable
 
 import numpy as np
 from scipy.interpolate import CubicSpline
@@ -14,31 +15,35 @@ from ghostgrid.physics.distributions import Array, Distribution, standard_normal
 class Blend(Distribution):
     """`mean` + (1 - `weight`) `first` + `weight` `second`, whose deviates have this `correlation`.
 
-    Only `mean` may be an array.
+    To be evaluated, it can have an array only as its `mean`.
     """
 
     mean: Array
     first: Distribution
     second: Distribution
-    weight: float
-    correlation: float
+    weight: Array
+    correlation: Array
 
     @property
     def _splines(self) -> tuple[CubicSpline, CubicSpline]:
         return _tabulate(self.first, self.second, self.weight, self.correlation)
 
-    def _deviate(self, x: Array, derivative: int = 0) -> Array:
-        spline = self._splines[0]
-        return spline(np.clip(x - self.mean, spline.x[0], spline.x[-1]), derivative)
+    def _of_deviate(self, x: Array, function: Callable[..., Array], below: float, above: float) -> Array:
+        """A function of the deviate and its slope. Most of a wide grid is `below` or `above` the spline."""
+        spline, offset = self._splines[0], np.asarray(x - self.mean)
+        values = np.where(offset < 0, below, above)
+        inside = ~((offset < spline.x[0]) | (offset > spline.x[-1]))
+        values[inside] = function(spline(offset[inside]), spline(offset[inside], 1))
+        return values
 
     def pdf(self, x: Array) -> Array:
-        return standard_normal_pdf(self._deviate(x)) * self._deviate(x, 1)
+        return self._of_deviate(x, lambda u, slope: standard_normal_pdf(u) * slope, 0.0, 0.0)
 
     def cdf(self, x: Array) -> Array:
-        return ndtr(self._deviate(x))
+        return self._of_deviate(x, lambda u, _: ndtr(u), 0.0, 1.0)
 
     def sf(self, x: Array) -> Array:
-        return ndtr(-self._deviate(x))
+        return self._of_deviate(x, lambda u, _: ndtr(-u), 1.0, 0.0)
 
     def from_normal(self, u: Array) -> Array:
         return self.mean + self._splines[1](u)
@@ -72,9 +77,11 @@ def _tabulate(
     t = np.linspace(-9.0, 9.0, 37)[:, None]
     x = value(np.linspace(-9.0, 9.0, 109) * np.hypot(1, apart / common * (1 - 2 * weight)), 0.0)
     c, step = np.zeros((len(t), len(x))), 12.0
-    for _ in range(32):
+    for _ in range(14):
         c += np.where(value(c, t) < x, step, -step)
         step /= 2
+    below, above = value(c - 2 * step, t), value(c + 2 * step, t)
+    c += step * (4 * np.clip((x - below) / np.maximum(above - below, 1e-300), 0.0, 1.0) - 2)
     shares = standard_normal_pdf(t[:, 0]) / standard_normal_pdf(t[:, 0]).sum()
     u = _from_tails(shares @ ndtr(c), shares @ ndtr(-c))
     return CubicSpline(x, u), CubicSpline(u, x)

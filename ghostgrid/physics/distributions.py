@@ -24,10 +24,12 @@ class Distribution(ABC):
     """A distribution of one real number. Subclass it for a shape that is not built in."""
 
     @abstractmethod
-    def pdf(self, x: Array) -> Array: ...
+    def pdf(self, x: Array) -> Array:
+        """The probability density at `x`."""
 
     @abstractmethod
-    def cdf(self, x: Array) -> Array: ...
+    def cdf(self, x: Array) -> Array:
+        """The probability of `x` or less."""
 
     @abstractmethod
     def from_normal(self, u: Array) -> Array:
@@ -44,28 +46,42 @@ class Distribution(ABC):
 
 
 class Residual(Distribution):
-    """A fixed shape around a `mean`, whose integral of the cdf has a closed form."""
+    """A normal deviate, bent into a fixed shape around a `mean`."""
 
     mean: Array
+
+    @abstractmethod
+    def deviate(self, x: Array) -> Array:
+        """The inverse of `from_normal`."""
 
     @abstractmethod
     def cdf_integral(self, x: Array) -> Array:
         """The integral of the cdf from minus infinity to `x`."""
 
+    def cdf(self, x: Array) -> Array:
+        return ndtr(self.deviate(x))
+
+    def sf(self, x: Array) -> Array:
+        return ndtr(-self.deviate(x))
+
+    def between(self, low: Array, high: Array) -> Array:
+        first, last = self.deviate(low), self.deviate(high)
+        side = np.copysign(1.0, -first)
+        return side * (ndtr(side * last) - ndtr(side * first))
+
 
 @dataclasses.dataclass(frozen=True)
 class Normal(Residual):
+    """A Gaussian of this `mean` and standard deviation, `sigma`."""
+
     mean: Array
     sigma: Array
 
+    def deviate(self, x: Array) -> Array:
+        return (x - self.mean) / self.sigma
+
     def pdf(self, x: Array) -> Array:
-        return standard_normal_pdf((x - self.mean) / self.sigma) / self.sigma
-
-    def cdf(self, x: Array) -> Array:
-        return ndtr((x - self.mean) / self.sigma)
-
-    def sf(self, x: Array) -> Array:
-        return ndtr((self.mean - x) / self.sigma)
+        return standard_normal_pdf(self.deviate(x)) / self.sigma
 
     def from_normal(self, u: Array) -> Array:
         return self.mean + self.sigma * u
@@ -89,24 +105,17 @@ class ShiftedLogNormal(Residual):
     def _y(self, x: Array) -> Array:
         return np.maximum(self.mean + self._offset - x, _TINY)
 
-    def _deviate(self, y: Array) -> Array:
-        return (self.mu - np.log(y)) / self.sigma
+    def deviate(self, x: Array) -> Array:
+        return (self.mu - np.log(self._y(x))) / self.sigma
 
     def pdf(self, x: Array) -> Array:
-        y = self._y(x)
-        return standard_normal_pdf(self._deviate(y)) / (self.sigma * y)
-
-    def cdf(self, x: Array) -> Array:
-        return ndtr(self._deviate(self._y(x)))
-
-    def sf(self, x: Array) -> Array:
-        return ndtr(-self._deviate(self._y(x)))
+        return standard_normal_pdf(self.deviate(x)) / (self.sigma * self._y(x))
 
     def from_normal(self, u: Array) -> Array:
         return self.mean + self._offset - np.exp(self.mu - self.sigma * u)
 
     def cdf_integral(self, x: Array) -> Array:
-        u = self._deviate(self._y(x))
+        u = self.deviate(x)
         return self._offset * ndtr(u + self.sigma) - (self.mean + self._offset - x) * ndtr(u)
 
 
@@ -128,6 +137,8 @@ class Delta(Distribution):
 
 @dataclasses.dataclass(frozen=True)
 class Uniform(Distribution):
+    """Equally likely anywhere from `low` to `high`."""
+
     low: Array
     high: Array
 

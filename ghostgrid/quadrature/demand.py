@@ -6,16 +6,27 @@ Pilot arrays are (components, integrals, nodes), and a *jump* is a change across
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from ghostgrid.arguments import Floats
+from ghostgrid.arguments import Floats, Ints
 from ghostgrid.quadrature import frequencies
 from ghostgrid.quadrature.lattice import FREQUENCY, Effort
 from ghostgrid.quadrature.rows import fit_spacing
 
 _SHARPNESS = 5.0  # per unit: features of the weights that the pilot is too coarse to show
 _DOUBTFUL_STEP = 0.1  # the coarse pilot underrates inner needs that are finer than this
+
+
+class Boxes(NamedTuple):
+    """A pilot's boxes, which a kernel of `width` smooths. All are in cells of each integral's grid."""
+
+    first: Floats  # (deviates, *pilot)
+    last: Floats
+    reach: Floats  # (integrals, cells + 1): the running sum of unit weight's share of the results
+    ends: Ints  # how much of each integral's `reach` is in use
+    width: float
 
 
 class Demand:
@@ -38,20 +49,12 @@ class Demand:
         effort = self.effort
         frequencies.of_gaussians(share, jump, self._bend[components], effort.depth, effort.cut, self._outer)
 
-    def add_boxes(
-        self, components: slice, low: Floats, high: Floats, reach: Floats, width: float, inner: Floats
-    ) -> None:
-        """For a double integral of boxes, (deviates, *pilot), smoothed by a kernel of `width`.
-
-        All three are in cells of a grid. `reach` is the running sum, along it, of the share of the
-        results that unit weight has in a cell. The inner integral's needs are added to `inner`.
-        """
+    def add_boxes(self, components: slice, boxes: Boxes, inner: Floats) -> None:
+        """For a double integral of boxes. The inner integral's needs are added to `inner`."""
         effort = self.effort
         pilot = effort.deviates, self.weight[components], self._bend[components]
         limits = effort.depth, effort.cut, 20.0**effort.level
-        frequencies.of_boxes(
-            low, high, reach, width, *pilot, *limits, self._outer, inner[components], self.checksum
-        )
+        frequencies.of_boxes(*boxes, *pilot, *limits, self._outer, inner[components], self.checksum)
 
     def outer_density(self) -> Floats:
         """Nodes per unit, (integrals, cells)."""

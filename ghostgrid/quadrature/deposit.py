@@ -67,21 +67,8 @@ class Response:
         `centre` and `weight` are (nodes in a row, rows); `low` and `high` are that or (1, rows).
         """
         low, high = (low, high) if self.grid.step > 0 else (high, low)
-        grid = self.grid
-        return _sums(
-            centre,
-            low,
-            high,
-            weight,
-            phase,
-            starts,
-            grid.origin,
-            grid.step,
-            self.matrix,
-            self.bands,
-            COS,
-            SIN,
-        )
+        response = self.grid.origin, self.grid.step, self.matrix, self.bands
+        return _sums(centre, low, high, weight, phase, starts, *response, COS, SIN)
 
     def reach(
         self, first: Floats, last: Floats, weight: Floats, deviates: Floats, floor: Floats

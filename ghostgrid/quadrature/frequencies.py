@@ -10,7 +10,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from ghostgrid.arguments import Floats
+from ghostgrid.arguments import Floats, Ints
 from ghostgrid.quadrature.jit import inline, intrinsic, kernel
 from ghostgrid.quadrature.rows import FAR
 
@@ -118,6 +118,7 @@ def of_boxes(
     low: Floats,
     high: Floats,
     reach: Floats,
+    ends: Ints,
     width: float,
     deviates: Floats,
     weight: Floats,
@@ -139,7 +140,7 @@ def of_boxes(
             weights, curvature, need, plan = weight[c, case], bend[c, case], outer[case], inner[c, case]
             for e, edges in enumerate((low, high)):
                 checksum[case] += _locate(
-                    edges[:, c, case], reach[case], free[e], held[e], before[e], after[e]
+                    edges[:, c, case], reach[case, : ends[case]], free[e], held[e], before[e], after[e]
                 )
             for j in range(cells):
                 ln_weight[j] = _rough_log(weights[j] + weights[j + 1])

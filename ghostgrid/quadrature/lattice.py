@@ -44,6 +44,7 @@ class Effort:
     smoothing: float  # in nodes: how gently their spacing changes
     outer_boost: float
     inner_boost: float
+    edge_boost: float  # at the start of the range, from which a far tail's whole result may come
     deviates: Floats  # the pilot of an inner integral over a standard normal
 
 
@@ -58,6 +59,7 @@ def effort(tolerance: float, level: int) -> Effort:
         smoothing=math.sqrt(2 * depth + 2) / FREQUENCY,
         outer_boost=_OUTER_BOOST[level],
         inner_boost=_INNER_BOOST[level],
+        edge_boost=40.0 if level else 1.0,
         deviates=_FINE_DEVIATES if level else _COARSE_DEVIATES,
     )
 

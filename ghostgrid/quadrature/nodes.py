@@ -24,12 +24,13 @@ def smoothing_filters(width: float) -> Floats:
 
 @kernel
 def place_nodes(
-    density: Floats, low: float, high: float, filters: Floats
+    density: Floats, low: float, high: float, filters: Floats, edge_boost: float
 ) -> tuple[Floats, Floats, Ints, Ints]:
     """Nodes from `low` to `high`, given the nodes per unit wanted in equal cells, (integrals, cells).
 
     Returns the positions, weights and integral of each node, and where each integral starts. Outer cells
-    of zero density are left out. An integral that needs over MAX_NODES gets NaN weights.
+    of zero density are left out, and nodes at `low` are `edge_boost` times denser. An integral that needs
+    over MAX_NODES gets NaN weights.
 
     Points a wanted spacing apart are smoothed into a map x(t), sampled at whole t with weights x'(t).
     Points held at `low` or `high` flatten the map there, so the ends cost the rule no accuracy.
@@ -41,6 +42,8 @@ def place_nodes(
         wanted, step = density[case], spacing[case]
         for j in range(cells + 1):
             step[j] = 1 / max(wanted[max(j - 1, 0)], wanted[min(j, cells - 1)], 1 / _WIDEST)
+        if wanted[0] > 0:
+            step[0] /= edge_boost
         for j in range(cells):
             step[j + 1] = min(step[j + 1], step[j] + _GROWTH * width)
         for j in range(cells - 1, -1, -1):

@@ -6,6 +6,7 @@ They are deposited with cubic B-splines, convolved by FFT, and read off as a qui
 import dataclasses
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy import fft
@@ -44,13 +45,14 @@ class Side:
     def offsets(self) -> Floats:
         return np.arange(self.reach[0], self.reach[1] + 1, dtype=np.float64) * self.step
 
-    def read(self, coefficients: Floats, targets: Targets, axis: int) -> Floats:
-        """The spline with these coefficients along `axis`, at points or, if it is a cdf, between limits."""
-        knots = self.origin + self.step * (np.arange(self.size + 6) - 3)
-        spline = BSpline(knots, coefficients, 5, axis=axis)
-        if targets.pointwise or np.isinf(targets.low).all():
-            return spline(targets.high)
-        return spline(targets.high) - spline(targets.low)
+    def read(self, coefficients: Any, targets: Targets, axis: int) -> Any:
+        """Splines along `axis` of a stack of fields, at points or, if they are cdfs, between limits."""
+        # A running sum is the integral up to a cell's far edge.
+        knots = self.origin + self.step * (np.arange(self.size + 6) - (3.0 if targets.pointwise else 2.5))
+        matrix = BSpline.design_matrix(targets.high, knots, 5)
+        if not (targets.pointwise or targets.cumulative):
+            matrix = matrix - BSpline.design_matrix(targets.low, knots, 5)
+        return np.array([matrix @ field if axis == 1 else field @ matrix.T for field in coefficients])
 
 
 class PairSums:
@@ -88,24 +90,18 @@ class PairSums:
 
     def results(self, grid: Floats) -> tuple[Floats, Complexes]:
         """The sums and aliases, (first targets, second targets)."""
-        parts = []
-        for channel in range(3):
-            field = grid[..., channel]
-            # Whatever lies before the grid was deposited at its start, so running sums are complete.
-            for axis, targets in enumerate(self._targets):
-                field = field if targets.pointwise else np.cumsum(field, axis) * self.sides[axis].step
-            field = fft.irfft2(fft.rfft2(field) * self._transfer, field.shape)
-            for axis in (1, 0):
-                side, targets = self.sides[axis], self._targets[axis]
-                # A running sum is the integral up to a cell's far edge.
-                shifted = (
-                    side
-                    if targets.pointwise
-                    else dataclasses.replace(side, origin=side.origin + side.step / 2)
-                )
-                field = shifted.read(field, targets, axis)
-            parts.append(field)
-        return parts[0], parts[1] + 1j * parts[2]
+        fields = np.ascontiguousarray(np.moveaxis(grid, -1, 0))
+        # Whatever lies before the grid was deposited at its start, so running sums are complete.
+        for axis, (side, targets) in enumerate(zip(self.sides, self._targets, strict=True), 1):
+            if not targets.pointwise:
+                np.cumsum(fields, axis, out=fields)
+                fields *= side.step
+        spectra = fft.rfft2(fields)
+        spectra *= self._transfer
+        # Reading the first axis before transforming the second leaves few rows to transform.
+        rows = self.sides[0].read(fft.ifft(spectra, axis=1, overwrite_x=True), self._targets[0], 1)
+        total, real, imaginary = self.sides[1].read(fft.irfft(rows, self.sides[1].size), self._targets[1], 2)
+        return total, real + 1j * imaginary
 
 
 @inline

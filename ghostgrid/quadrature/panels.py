@@ -12,6 +12,8 @@ Integrand = Callable[[Ints, Floats], Floats]
 
 _ORDER = 7
 _MAX_HALVINGS = 24
+_CROWD = 10  # more points than this in a panel are worth a fit
+_PEAK = 4.0  # of the last Legendre polynomials
 _MAX_PANELS = 2000  # of one integral at one time
 
 
@@ -22,8 +24,12 @@ def _rule(smooth: bool) -> tuple[Floats, Floats]:
     nodes = legendre.leggauss(_ORDER)[0]
     if not smooth:  # Lobatto's nodes reach the ends, where a step could hide from Gauss's
         nodes = np.array([-1 + 1e-7, *legendre.Legendre.basis(_ORDER - 1).deriv().roots().real, 1 - 1e-7])
-    basis = legendre.legvander(nodes, _ORDER - 1) * np.sqrt(2 * np.arange(_ORDER) + 1)
-    return 0.5 * (nodes + 1), np.linalg.inv(basis).astype(np.float64)
+    return 0.5 * (nodes + 1), np.linalg.inv(_legendre(nodes)).astype(np.float64)
+
+
+def _legendre(x: Floats) -> Floats:
+    norms: Floats = np.sqrt(2 * np.arange(_ORDER) + 1)
+    return np.asarray(np.polynomial.legendre.legvander(x, _ORDER - 1) * norms, np.float64)
 
 
 def split_evenly(low: Floats, high: Floats, widest: float) -> tuple[Ints, Floats, Floats]:
@@ -77,3 +83,40 @@ def _sum_by(owner: Ints, values: Floats, count: int) -> Floats:
         starts = np.flatnonzero(np.diff(owner, prepend=-1))
         sums[owner[starts]] = np.add.reduceat(values, starts)
     return sums
+
+
+def through_fits(
+    function: Integrand, owner: Ints, x: Floats, edges: Floats, tolerance: float, floor: float
+) -> Floats:
+    """The one output of `function`, which is never negative and is smooth between `edges`, at `x`.
+
+    Where an owner's points crowd into a panel, they are read from a polynomial through its logarithm.
+    Panels whose polynomial fails are halved. The function gets its points in no order.
+    """
+    nodes, transform = _rule(True)
+    values, pending = np.empty(len(x)), np.arange(len(x))
+    panel = np.clip(np.searchsorted(edges, x) - 1, 0, len(edges) - 2)
+    start, width = edges[panel], np.diff(edges)[panel]
+    for halvings in range(_MAX_HALVINGS + 1):
+        _, first, group, counts = np.unique(
+            owner[pending] + 1j * start[pending], return_index=True, return_inverse=True, return_counts=True
+        )
+        crowded = (counts > _CROWD) & (halvings < _MAX_HALVINGS)
+        alone, fitted, panels = pending[~crowded[group]], pending[crowded[group]], pending[first[crowded]]
+        found = function(
+            np.append(owner[alone], owner[panels].repeat(_ORDER)),
+            np.append(x[alone], start[panels, None] + width[panels, None] * nodes),
+        )[:, 0]
+        values[alone], samples = found[: len(alone)], found[len(alone) :].reshape(-1, _ORDER)
+        coefficients = np.log(samples + tolerance * floor) @ transform.T
+        error = np.expm1(_PEAK * np.hypot(coefficients[:, -2], coefficients[:, -1]))
+        failed = error > 0.5 * tolerance * (1 + floor / (samples.max(axis=1) + tolerance * floor))
+        fit = (np.cumsum(crowded) - 1)[group[crowded[group]]]
+        terms = _legendre(2 * (x[fitted] - start[fitted]) / width[fitted] - 1) * coefficients[fit]
+        values[fitted] = np.maximum(np.exp(terms.sum(axis=1)) - tolerance * floor, 0.0)
+        pending = fitted[failed[fit]]
+        if not len(pending):
+            break
+        width[pending] /= 2
+        start[pending] += width[pending] * (x[pending] > start[pending] + width[pending])
+    return values

@@ -39,6 +39,25 @@ def test_a_result_does_not_depend_on_the_rest_of_its_batch():
     np.testing.assert_allclose(evaluate(theta), [evaluate(row) for row in theta], rtol=1e-9, atol=1e-18)
 
 
+def test_nor_do_apparent_magnitudes_whose_residuals_differ():
+    counts = gg.NumberCounts("r", at=[18, 22, 25], z=(0.1, 0.9))
+    evaluate = MODEL.evaluator(counts, vary=["optical_g_sigma", "colours_length"])
+    theta = [[0.25, 5.0], [0.15, 5.0], [0.4, 1.0]]
+    np.testing.assert_allclose(evaluate(theta), [evaluate(row) for row in theta], rtol=1e-9)
+
+
+@pytest.mark.parametrize("surveys", [("lsst",), ("s2cls",), ("s2cls", "emu"), ("emu", "mightee")])
+def test_many_redshifts_agree_with_each_alone(surveys):
+    edges = np.linspace(0.2, 3.8, 121)
+    for many, alone in (
+        ({"bins": edges}, [{"bins": edges[i : i + 2]} for i in range(0, 120, 7)]),
+        ({"at": edges}, [{"at": z} for z in edges[::7]]),
+    ):
+        expected = [MODEL.predict(gg.RedshiftDistribution(*surveys, **one)).item() for one in alone]
+        found = MODEL.predict(gg.RedshiftDistribution(*surveys, **many))[::7]
+        np.testing.assert_allclose(found, expected, rtol=5e-4, atol=1e-6)
+
+
 @pytest.mark.parametrize(
     ("curve", "low", "high"),
     [

@@ -18,7 +18,7 @@ from ghostgrid.physics.distributions import (
     Normal,
     Uniform,
 )
-from tests.integrals.brute_force import BruteForce
+from tests.integrals.brute_force import BruteForce, call
 
 relation = dataclasses.dataclass(frozen=True)
 
@@ -74,6 +74,22 @@ class ScatterByTypeAndMass(gg.Relation):
 
 
 @relation
+class ScatterByType(gg.Relation):
+    def distribution(self, log_mstar, log_sfr, passive):
+        return Normal(mean_magnitude(log_mstar, log_sfr), np.where(passive, 0.2, 0.35))
+
+
+@relation
+class SomeOutbursts(gg.Relation):
+    follows_sfr: bool = False
+
+    def distribution(self, log_mstar, log_sfr, passive):
+        mean = mean_magnitude(log_mstar, log_sfr)
+        share = np.where(passive, 0.0, 0.2 * special.expit(log_sfr if self.follows_sfr else log_mstar - 10))
+        return Mixture((1 - share, share), (Normal(mean, 0.25), Normal(mean - 1, 0.4)))
+
+
+@relation
 class LogisticMagnitudes(gg.Relation):
     def distribution(self, log_mstar, log_sfr):
         return Logistic(mean_magnitude(log_mstar, log_sfr), 0.2)
@@ -122,6 +138,9 @@ class PassiveRamp(gg.Relation):
         {},
         {"optical": NormalMagnitudes()},
         {"optical": ScatterByTypeAndMass()},
+        {"optical": ScatterByType()},
+        {"optical": SomeOutbursts()},
+        {"optical": SomeOutbursts(follows_sfr=True)},
         {"optical": LogisticMagnitudes()},
         {"dust": NormalDust()},
         {"dust": DustOnlyWhereStarsForm()},
@@ -145,6 +164,25 @@ def test_a_residual_that_varies_within_a_batch():
     for values, sigma in zip(batch, [0.2, 0.45], strict=True):
         expected = BruteForce(model.with_params(optical_sigma=sigma), rates=151).optical("r", MAGNITUDES)
         np.testing.assert_allclose(values, expected, rtol=1e-3)
+
+
+@relation
+class ExactMagnitudes(gg.Relation):
+    def distribution(self, log_mstar, log_sfr):
+        return Delta(-20 - 1.9 * (log_mstar - 10) - 0.5 * log_sfr)
+
+
+def test_magnitudes_that_only_inclination_scatters():
+    grids = BruteForce(MODEL, masses=1601)
+    sfr, dust = call(MODEL.chain.sfr, **grids.given), grids.link("dust", "passive", "r")
+    # Each magnitude takes an interval of SFR, between those that give it face-on and edge-on.
+    low, high = (2 * (-20 - 1.9 * (grids.m - 10) + added - MAGNITUDES) for added in (dust.low, dust.high))
+    density = sum(
+        share * (getattr(sfr, name).cdf(high) - getattr(sfr, name).cdf(low))
+        for name, share in grids.shares.items()
+    )
+    expected = simpson(grids.smf * density / (dust.high - dust.low), x=grids.m[:, 0], axis=0)
+    agree(MODEL.replace(optical=ExactMagnitudes()), R, expected)
 
 
 @relation
@@ -218,8 +256,18 @@ def test_a_flux_that_is_curved_in_its_latent_variable():
     agree(model, counts, [above(-1.0), above(0.0)])
 
 
+@relation
+class SomeLoud(gg.Relation):
+    populations = ("star_forming",)
+
+    def distribution(self, log_sfr):
+        return Mixture((0.9, 0.1), (Normal(21.2 + log_sfr, 0.2), Normal(22 + log_sfr, 0.5)))
+
+
 @pytest.mark.parametrize(
-    "radio", [gg.relations.Delvecchio21Radio(), CurvedRadio(0.3)], ids=["straight", "curved"]
+    "radio",
+    [gg.relations.Delvecchio21Radio(), CurvedRadio(0.3), SomeLoud()],
+    ids=["straight", "curved", "mixed"],
 )
 def test_joint_function_with_radio_scatter(radio):
     model = MODEL.replace(radio=radio)

@@ -9,7 +9,7 @@ from ghostgrid.quadrature.gaussians import gaussian_sums, mixture_density
 from ghostgrid.quadrature.lattice import COS, MAX_NODES, SIN, lattice_sums
 from ghostgrid.quadrature.nodes import place_nodes, smoothing_filters
 from ghostgrid.quadrature.pairs import PairSums, Side
-from ghostgrid.quadrature.panels import integrate_panels, split_evenly
+from ghostgrid.quadrature.panels import integrate_panels, split_evenly, through_fits
 from ghostgrid.quadrature.targets import Targets
 
 AT = np.array([-7.0, -1.3, 0.4, 6.0])
@@ -50,12 +50,14 @@ def test_mixture_density_at_unsorted_points():
 @pytest.mark.parametrize("seed", range(5))
 def test_uneven_nodes_integrate_to_the_ends(seed):
     density = 10 ** np.random.default_rng(seed).uniform(1, 2.5, (1, 16))
-    x, weight, _, _ = place_nodes(density, 1.0, 4.0, smoothing_filters(2.0))
+    x, weight, _, _ = place_nodes(density, 1.0, 4.0, smoothing_filters(2.0), 1.0)
     assert weight @ np.exp(-2 * x) == pytest.approx((np.exp(-2) - np.exp(-8)) / 2, rel=1e-5)
 
 
 def test_too_many_nodes_are_marked_and_spare_the_rest():
-    _, weight, owner, _ = place_nodes(np.array([[2.0 * MAX_NODES], [10.0]]), 0.0, 1.0, smoothing_filters(2.0))
+    _, weight, owner, _ = place_nodes(
+        np.array([[2.0 * MAX_NODES], [10.0]]), 0.0, 1.0, smoothing_filters(2.0), 1.0
+    )
     assert np.isnan(weight[owner == 0]).all()
     assert weight[owner == 1].sum() == pytest.approx(1, rel=1e-4)
 
@@ -109,3 +111,16 @@ def test_panels_adapt_to_each_integral_and_mark_those_that_diverge():
 
     values = integrate_panels(integrand, *split_evenly(np.zeros(4), np.full(4, 2.0), 1.0), 1e-5, 0.0)[:, 0]
     np.testing.assert_allclose(values, [np.sin(2), (0.37**2 + 1.63**2) / 2, 1, np.nan], rtol=1e-5)
+
+
+def test_crowded_points_are_read_from_fits_only_where_those_hold():
+    asked = []
+
+    def function(owner, x):
+        asked.extend(owner)
+        return np.choose(owner, [np.exp(-(x**3)), np.abs(x - 0.77), np.maximum(x - 1.3, 0) ** 2])[:, None]
+
+    owner, x = np.arange(3).repeat(500), np.random.default_rng(4).uniform(0, 2, 1500)
+    values = through_fits(function, owner, x, np.array([0.0, 1.0, 2.0]), 1e-4, 1e-6)
+    assert asked.count(0) == 14
+    np.testing.assert_allclose(values, function(owner, x)[:, 0], rtol=1e-4, atol=1e-10)

@@ -1,10 +1,11 @@
 """A residual of one shape for all galaxies is applied once, after they are deposited on a grid."""
 
 import dataclasses
-import functools
 import math
+import threading
 from typing import Any
 
+import cachetools
 import numpy as np
 
 from ghostgrid.arguments import Complexes, Floats, Ints
@@ -13,53 +14,70 @@ from ghostgrid.integrals.halo_sum import filled
 from ghostgrid.integrals.methods.base import Unsuitable
 from ghostgrid.integrals.methods.direct import closed_form, demand_tracer, respond
 from ghostgrid.integrals.methods.plane import Plane, PlaneMethod
-from ghostgrid.integrals.shapes import FIXED_SHAPES, TAILS, centred, effective_width
+from ghostgrid.integrals.shapes import FIXED_SHAPES, TAILS, effective_width, fixed_shapes
 from ghostgrid.integrals.tracers import Tracer
 from ghostgrid.physics.distributions import Array, Delta, Distribution, Uniform
-from ghostgrid.quadrature.demand import Demand
+from ghostgrid.quadrature.demand import Boxes, Demand
 from ghostgrid.quadrature.deposit import Grid, Response
+from ghostgrid.quadrature.lattice import Effort
 from ghostgrid.quadrature.targets import Targets
 
 _LEFT_OUT = 150  # cells' worth
+_CELL = 1.3  # in widths of the residual, at a fineness of 1
 _MAX_CELLS = 40_000
+_KEPT_BYTES = 200e6
 
 
 class Deposited(PlaneMethod):
-    """For a tracer whose residual has a fixed shape, plus any Uniform or Delta attenuation."""
+    """For a tracer whose residual has a fixed shape, plus any Uniform or Delta attenuation.
+
+    Cases share one response, or each has its own.
+    """
 
     def survey_plane(self, points: Points, components: slice, demand: Demand, inner: Floats) -> None:
-        first, last, width = self._on_grid(points, demand)
-        weight, floor = demand.weight[components], self.request.floor
-        reach, rough = self._response.reach(first, last, weight, demand.effort.deviates, floor)
-        # What is left out is small beside the rough results, which may prove too high.
-        self._left_out: Array = rough * (_LEFT_OUT * math.exp(-demand.effort.cut))
-        demand.add_boxes(components, first, last, reach, width, inner)
+        pilot, rough = self._on_grids(points, demand.effort, demand.weight[components], self.request.floor)
+        self._left_out: Array = rough * left_out_share(demand.effort)
+        demand.add_boxes(components, pilot, inner)
 
     def sums(self, galaxies: Galaxies, starts: Ints) -> tuple[Floats, Floats]:
         total, error = super().sums(galaxies, starts)
         return total, np.maximum(error, self._left_out)
 
     def sum_plane(self, plane: Plane) -> tuple[Floats, Complexes]:
-        return self._response.sums(*self._at_nodes(plane), plane.weight, plane.phase, plane.starts)
+        return self._deposit(plane, self._at_nodes(plane), plane.weight)
 
-    def _on_grid(self, points: Points, demand: Demand) -> tuple[Floats, Floats, float]:
-        """Choose the grid. Returns the edges of the pilot's boxes and the residual's width, in cells."""
-        tracer, targets = self.request.tracers[-1], self.request.targets[-1]
+    def _on_grids(
+        self, points: Points, effort: Effort, weight: Floats, floor: Floats
+    ) -> tuple[Boxes, Floats]:
+        """Choose the responses. Returns the pilot's boxes on their grids, and rough results."""
+        tracer, targets, count = self.request.tracers[-1], self.request.targets[-1], points.cases.count
         base, low, high = boxes(tracer, points)
         # Where the residual's short tail sets a result, as in a joint function, the grid must be finer.
         joint = "selected" in points.cases.settings or (len(self.request.tracers) > 1 and targets.pointwise)
-        fineness = demand.effort.tolerance ** (-1 / 3) * demand.effort.inner_boost * (2.5 if joint else 1.0)
-        response = _small_response if len(targets) <= 32 else _large_response
-        self._response, width = response(
-            fixed_shape(base), targets, tracer.is_magnitude, fineness, demand.effort.depth
-        )
-        shape = (*points.log_sfr.shape[:2], points.cases.count, -1)
-        first, last = self._response.grid.edges(base.mean, low, high)
-        return (
-            filled(first, points.log_sfr.shape).reshape(shape),
-            filled(last, points.log_sfr.shape).reshape(shape),
-            width,
-        )
+        fineness = effort.tolerance ** (-1 / 3) * effort.inner_boost * (2.5 if joint else 1.0)
+        self._responses = responses = [
+            _response(residual, targets, tracer.is_magnitude, fineness, effort.depth)
+            for residual in residuals_of(base, count)
+        ]
+
+        def by_case(values: Array) -> Floats:
+            return filled(values, points.log_sfr.shape).reshape(*points.log_sfr.shape[:2], count, -1)
+
+        ends = np.array([response.grid.size + 1 for response in responses])
+        if len(responses) == 1:
+            first, last = map(by_case, responses[0].grid.edges(base.mean, low, high))
+            reach, rough = responses[0].reach(first, last, weight, effort.deviates, floor)
+            return Boxes(first, last, reach, ends.repeat(count), fineness / _CELL), rough
+        centre, low, high = map(by_case, (base.mean, low, high))
+        first, last = np.empty((2, *centre.shape))
+        reach, rough = np.empty((count, ends.max())), np.empty((count, len(targets)))
+        for i, response in enumerate(responses):
+            case = np.s_[..., i : i + 1, :]
+            first[case], last[case] = edges = response.grid.edges(centre[case], low[case], high[case])
+            reach[i, : ends[i]], rough[i] = response.reach(
+                *edges, weight[case].copy(), effort.deviates, floor
+            )
+        return Boxes(first, last, reach, ends, fineness / _CELL), rough
 
     def _at_nodes(self, plane: Plane) -> tuple[Floats, Floats, Floats]:
         base, low, high = boxes(self.request.tracers[-1], plane.points)
@@ -70,11 +88,19 @@ class Deposited(PlaneMethod):
         )
         return filled(base.mean, shape), low, high
 
-
-class DepositedSingly(Deposited):
-    """The same, where the shape differs from one case to the next."""
-
-    cases_at_once = 1
+    def _deposit(
+        self, plane: Plane, nodes: tuple[Floats, Floats, Floats], weight: Floats
+    ) -> tuple[Floats, Complexes]:
+        if len(self._responses) == 1:
+            return self._responses[0].sums(*nodes, weight, plane.phase, plane.starts)
+        totals, aliases = zip(
+            *(
+                self._responses[case].sums(*nodes, weight, plane.phase, plane.starts[piece : piece + 2])
+                for piece, case in enumerate(plane.cases)
+            ),
+            strict=True,
+        )
+        return np.vstack(totals), np.vstack(aliases)
 
 
 class Thinned(Deposited):
@@ -83,13 +109,10 @@ class Thinned(Deposited):
     def survey_plane(self, points: Points, components: slice, demand: Demand, inner: Floats) -> None:
         request = self.request
         request.check_independent(points.cases)
-        first, last, width = self._on_grid(points, demand)
         # Nothing is known of the results, so whatever reaches a target above the floor matters.
         floor = request.floor.reshape(len(request.targets[0]), -1).min(axis=0)
-        reach, _ = self._response.reach(
-            first, last, 0.0 * demand.weight[components], demand.effort.deviates, floor
-        )
-        demand.add_boxes(components, first, last, reach, width, inner)
+        pilot, _ = self._on_grids(points, demand.effort, 0.0 * demand.weight[components], floor)
+        demand.add_boxes(components, pilot, inner)
         demand_tracer(request, 0, points, components, demand, inner)
         self._left_out = 0.0
 
@@ -97,15 +120,15 @@ class Thinned(Deposited):
         nodes, targets = self._at_nodes(plane), self.request.targets[0]
         distribution = closed_form(self.request.tracers[0], plane.points)
         sums = [
-            self._response.sums(
-                *nodes,
-                plane.weight * respond(distribution, targets[i : i + 1], 2)[0],
-                plane.phase,
-                plane.starts,
-            )
+            self._deposit(plane, nodes, plane.weight * respond(distribution, targets[i : i + 1], 2)[0])
             for i in range(len(targets))
         ]
         return np.hstack([total for total, _ in sums]), np.hstack([alias for _, alias in sums])
+
+
+def left_out_share(effort: Effort) -> float:
+    """Of the rough results, that may lie where there are no nodes. It matters if they prove far too high."""
+    return _LEFT_OUT * math.exp(-effort.cut)
 
 
 def boxes(tracer: Tracer, points: Points) -> tuple[Any, Array, Array]:
@@ -122,30 +145,26 @@ def boxes(tracer: Tracer, points: Points) -> tuple[Any, Array, Array]:
     return base, 0.0, 0.0
 
 
-def fixed_shape(base: Distribution) -> Distribution:
-    residual = centred(base)
-    if residual is None:
+def residuals_of(base: Distribution, cases: int) -> list[Distribution]:
+    residuals = fixed_shapes(base, cases)
+    if residuals is None:
         raise Unsuitable(always=False)
-    return residual
+    return residuals
 
 
+# Counts need one for each redshift.
+@cachetools.cached(
+    cachetools.LRUCache(_KEPT_BYTES, lambda response: response.matrix.nbytes + 2000), lock=threading.Lock()
+)
 def _response(
     residual: Any, targets: Targets, rare_when_low: bool, fineness: float, depth: float
-) -> tuple[Response, float]:
-    """The residual's response on a grid, and the width in cells of a Gaussian that is as hard to sum."""
-    width = effective_width(residual, depth)
+) -> Response:
     low = targets.span[0] - float(residual.from_normal(TAILS))
     high = targets.span[1] - float(residual.from_normal(-TAILS))
-    spacing = 1.3 * width / fineness
+    spacing = _CELL * effective_width(residual, depth) / fineness
     if not 0 < high - low < _MAX_CELLS * spacing:
         raise Unsuitable(always=False)
     grid = Grid.covering(*((low, high) if rare_when_low else (high, low)), spacing)
-    response = Response.sampled(
+    return Response.sampled(
         grid, lambda centres: respond(dataclasses.replace(residual, mean=centres), targets, 1)
     )
-    return response, width / spacing
-
-
-# A survey needs a small one for each redshift. Each cache holds about 100 MB.
-_small_response = functools.lru_cache(maxsize=1024)(_response)
-_large_response = functools.lru_cache(maxsize=96)(_response)

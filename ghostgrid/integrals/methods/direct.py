@@ -8,9 +8,9 @@ from ghostgrid.integrals.halo_sum import filled
 from ghostgrid.integrals.methods.base import Request, Unsuitable
 from ghostgrid.integrals.methods.plane import Plane, PlaneMethod
 from ghostgrid.integrals.tracers import Tracer
-from ghostgrid.physics.distributions import Array, Delta, Distribution
-from ghostgrid.physics.sums import Smeared
-from ghostgrid.quadrature.demand import Demand
+from ghostgrid.physics.distributions import Array, Delta, Distribution, Uniform
+from ghostgrid.physics.sums import Shifted, Smeared
+from ghostgrid.quadrature.demand import Boxes, Demand
 from ghostgrid.quadrature.deposit import Grid
 from ghostgrid.quadrature.lattice import COS, SIN
 from ghostgrid.quadrature.targets import Targets
@@ -71,6 +71,8 @@ def closed_form(tracer: Tracer, points: Points) -> Distribution:
     distribution = tracer.distribution(points)
     if distribution is None or isinstance(distribution, Delta):
         raise Unsuitable(always=distribution is not None)
+    if tracer.latent == "dust" and type(distribution) is Shifted and type(distribution.base) is Uniform:
+        raise Unsuitable  # nothing but inclination scatters it, and the edges of that are steps
     return distribution
 
 
@@ -132,6 +134,5 @@ def demand_everywhere(
     gain = np.full(grid.size + 1, 1 / (floor if cumulative else floor * min(width, 1.0)))
     gain[0] = gain[-1] = 0.0
     gain[1] *= cumulative
-    demand.add_boxes(
-        components, first, last, np.tile(np.cumsum(gain), (pilot[1], 1)), width / abs(grid.step), inner
-    )
+    reach, ends = np.tile(np.cumsum(gain), (pilot[1], 1)), np.full(pilot[1], len(gain))
+    demand.add_boxes(components, Boxes(first, last, reach, ends, width / abs(grid.step)), inner)

@@ -11,11 +11,12 @@ from ghostgrid.errors import GhostgridError
 from ghostgrid.integrals.galaxies import Galaxies, Points
 from ghostgrid.integrals.halo_sum import filled
 from ghostgrid.integrals.methods.base import Unsuitable
-from ghostgrid.integrals.methods.deposited import boxes, fixed_shape
+from ghostgrid.integrals.methods.deposited import boxes, left_out_share, residuals_of
 from ghostgrid.integrals.methods.direct import demand_everywhere
 from ghostgrid.integrals.methods.plane import MARGIN, Plane, PlaneMethod
 from ghostgrid.integrals.shapes import effective_width
 from ghostgrid.physics.blends import deviate_of
+from ghostgrid.physics.distributions import Array, standard_normal_pdf
 from ghostgrid.quadrature.demand import Demand
 from ghostgrid.quadrature.pairs import PairSums, Side
 from ghostgrid.quadrature.targets import Targets
@@ -34,22 +35,25 @@ class Paired(PlaneMethod):
         if not all(tracer.is_magnitude for tracer in request.tracers):
             raise Unsuitable
         parts = [boxes(tracer, points) for tracer in request.tracers]
-        residuals = tuple(fixed_shape(base) for base, _, _ in parts)
+        residuals = tuple(residuals_of(base, 1)[0] for base, _, _ in parts)
         correlation = self._correlation(points)
         widths = [effective_width(residual, effort.depth) for residual in residuals]
         self._widths = min(widths), min(widths) * math.sqrt(1 - correlation**2)
-        step = self._widths[1] * 0.3 * (1e3 * effort.tolerance) ** 0.2 / min(effort.inner_boost, 1.5)
+        step = self._widths[1] * 0.26 * (1e3 * effort.tolerance) ** 0.2
         # Sums over both magnitudes smooth away most of the narrow ridge.
         step *= 1.0 if any(targets.pointwise for targets in request.targets) else 2.0
         self._sums = _pair_sums(residuals, correlation, request.targets, step)
         extents = [(side.origin, side.origin + side.size * side.step) for side in self._sums.sides]
-        need = functools.partial(
-            demand_everywhere, demand, inner, components, points.log_sfr.shape, request.floor.min()
-        )
+        least = self._least_result(parts, demand.weight[components][:, 0], effort.deviates)
+        self._left_out = least * left_out_share(effort)
+        floor = max(request.floor.min(), least)
+        need = functools.partial(demand_everywhere, demand, inner, components, points.log_sfr.shape, floor)
         for (base, low, high), width, extent, targets in zip(
             parts, widths, extents, request.targets, strict=True
         ):
             need(base.mean, low, high, width, extent, targets.cumulative)
+        if all(targets.cumulative for targets in request.targets):
+            return
         # The colour, in which correlated residuals are narrow.
         (face_a, edge_a), (face_b, edge_b) = (
             [np.clip(base.mean + dust, *extent) for dust in added]
@@ -66,7 +70,7 @@ class Paired(PlaneMethod):
         if np.isinf(error).any():
             return nothing, error
         total, alias = self._sums.results(self._grid)
-        return total.reshape(1, -1), MARGIN * np.abs(alias).reshape(1, -1)
+        return total.reshape(1, -1), np.maximum(MARGIN * np.abs(alias), self._left_out).reshape(1, -1)
 
     def sum_plane(self, plane: Plane) -> tuple[Any, Complexes]:
         parts = [boxes(tracer, plane.points) for tracer in self.request.tracers]
@@ -75,6 +79,17 @@ class Paired(PlaneMethod):
         )
         self._sums.deposit(self._grid, ends, plane.weight, plane.phase, self._widths)
         return 0.0, np.zeros(1, complex)
+
+    def _least_result(self, parts: list[tuple[Any, Array, Array]], weight: Floats, deviates: Floats) -> float:
+        """Of cumulative results, roughly and from below: as if all galaxies were edge-on and uncorrelated."""
+        if not all(targets.cumulative for targets in self.request.targets):
+            return 0.0
+        shares = np.gradient(deviates) * standard_normal_pdf(deviates)
+        first, second = (
+            base.cdf(targets.high.min() - most)
+            for (base, _, most), targets in zip(parts, self.request.targets, strict=True)
+        )
+        return float((shares[:, None, None] / shares.sum() * first * second * weight).sum())
 
     def _correlation(self, points: Points) -> float:
         colours = points.cases.component("colours", 0)

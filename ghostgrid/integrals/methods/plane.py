@@ -25,6 +25,7 @@ class Plane:
     weight: Floats
     phase: Ints
     starts: Ints
+    cases: Ints  # of each piece
 
 
 class PlaneMethod(Method):
@@ -56,7 +57,7 @@ class PlaneMethod(Method):
         for pieces in group_rows(counts, rows, starts, self._most_rows):
             values, weight, labels, row_starts = place_rows(*nodes, pieces)
             points = galaxies.rows(labels[0], labels[1], values)
-            sums, aliases = self.sum_plane(Plane(points, weight, labels[2], row_starts))
+            sums, aliases = self.sum_plane(Plane(points, weight, labels[2], row_starts, pieces[:, 0]))
             index = pieces[:, 0] if len(rows) > 1 else slice(None)
             total[index] += sums
             alias[index] += aliases
