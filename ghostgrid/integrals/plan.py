@@ -9,14 +9,14 @@ import numpy as np
 from ghostgrid import observables as obs
 from ghostgrid.arguments import Floats, Ints
 from ghostgrid.errors import GhostgridError
-from ghostgrid.integrals import ratios
-from ghostgrid.integrals.cases import Cases
-from ghostgrid.integrals.conditional import Conditional, MassSFR
-from ghostgrid.integrals.curves import Curves, cosmic_density
-from ghostgrid.integrals.joint import ColourDiagram, Joint
-from ghostgrid.integrals.ratios import Integral
-from ghostgrid.integrals.sky import Selected, number_counts
-from ghostgrid.integrals.stellar_mass import StellarMassFunction, conditional_mass_function
+from ghostgrid.integrals.kinds import ratios
+from ghostgrid.integrals.kinds.conditional import Conditional, MassSFR
+from ghostgrid.integrals.kinds.curves import Curves, cosmic_density
+from ghostgrid.integrals.kinds.joint import ColourDiagram, Joint
+from ghostgrid.integrals.kinds.ratios import Integral
+from ghostgrid.integrals.kinds.sky import Selected, number_counts
+from ghostgrid.integrals.kinds.stellar_mass import StellarMassFunction, conditional_mass_function
+from ghostgrid.integrals.nodes.cases import Cases
 from ghostgrid.observables import Observable
 from ghostgrid.physics.chain import Chain
 

@@ -9,3 +9,8 @@ POPULATIONS = ("star_forming", "passive")
 MAGNITUDE_BANDS = {"fuv": 1550.0, **OPTICAL_BANDS, "K": 21900.0}
 
 WHOLE_SKY = 41253.0  # deg^2
+
+
+def populations_of(name: str) -> frozenset[str]:
+    """The types of galaxy in "all", or in one population."""
+    return frozenset(POPULATIONS if name == "all" else (name,))

@@ -16,9 +16,9 @@ from ghostgrid.errors import GhostgridError
 from ghostgrid.physics.cosmology import Cosmology
 from ghostgrid.physics.domain import LOG_MHALO_RANGE
 from ghostgrid.physics.power import EisensteinHu98, TabulatedPower, ln_sigma
+from ghostgrid.physics.relations.base import LN10
 from ghostgrid.textfiles import read_columns
 
-_LN10 = math.log(10)
 _LARGEST_SWING = 0.15  # dex
 
 
@@ -73,11 +73,11 @@ class Tinker08(Halos):
         return np.exp(ln_sigma(self.power, cosmology)(_ln_radius(log_mhalo, cosmology))) * cosmology.growth(z)
 
     def log_density(self, log_mhalo: Floats, z: float, cosmology: Cosmology) -> Floats:
-        ln_volume = _LN10 * log_mhalo - math.log(cosmology.matter_density)
+        ln_volume = LN10 * log_mhalo - math.log(cosmology.matter_density)
         sigma = self.sigma(log_mhalo, z, cosmology)
         amplitude, a, b = 0.186 * (1 + z) ** -0.14, 1.47 * (1 + z) ** -0.06, 2.57 * (1 + z) ** -0.010676
-        per_dex = -ln_sigma(self.power, cosmology)(_ln_radius(log_mhalo, cosmology), 1) * _LN10 / 3
-        return (np.log(amplitude * ((sigma / b) ** -a + 1) * per_dex) - 1.19 / sigma**2 - ln_volume) / _LN10
+        per_dex = -ln_sigma(self.power, cosmology)(_ln_radius(log_mhalo, cosmology), 1) * LN10 / 3
+        return (np.log(amplitude * ((sigma / b) ** -a + 1) * per_dex) - 1.19 / sigma**2 - ln_volume) / LN10
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -211,6 +211,6 @@ class TabulatedHalos(Halos):
 
 def _ln_radius(log_mhalo: Floats, cosmology: Cosmology) -> Floats:
     """Of the sphere, in Mpc/h, that holds this mass at the mean density."""
-    return (_LN10 * log_mhalo - math.log(4 * math.pi / 3 * cosmology.matter_density)) / 3 + math.log(
+    return (LN10 * log_mhalo - math.log(4 * math.pi / 3 * cosmology.matter_density)) / 3 + math.log(
         cosmology.h
     )

@@ -4,9 +4,9 @@ import dataclasses
 from abc import ABC, abstractmethod
 
 from ghostgrid.arguments import Floats, Ints
-from ghostgrid.integrals.cases import Cases
-from ghostgrid.integrals.galaxies import Galaxies
-from ghostgrid.integrals.tracers import Tracer
+from ghostgrid.integrals.nodes.cases import Cases
+from ghostgrid.integrals.nodes.galaxies import Galaxies
+from ghostgrid.integrals.nodes.tracers import Tracer
 from ghostgrid.quadrature.demand import Demand
 from ghostgrid.quadrature.targets import Targets
 

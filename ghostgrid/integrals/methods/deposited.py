@@ -9,14 +9,14 @@ import cachetools
 import numpy as np
 
 from ghostgrid.arguments import Complexes, Floats, Ints
-from ghostgrid.integrals.galaxies import Galaxies, Points
-from ghostgrid.integrals.halo_sum import filled
 from ghostgrid.integrals.methods.base import Unsuitable
-from ghostgrid.integrals.methods.direct import closed_form, demand_tracer, respond
+from ghostgrid.integrals.methods.closed_forms import closed_form, demand_tracer, respond
 from ghostgrid.integrals.methods.plane import Plane, PlaneMethod
-from ghostgrid.integrals.shapes import FIXED_SHAPES, TAILS, effective_width, fixed_shapes
-from ghostgrid.integrals.tracers import Tracer
+from ghostgrid.integrals.nodes.galaxies import Galaxies, Points
+from ghostgrid.integrals.nodes.shapes import FIXED_SHAPES, TAILS, effective_width, fixed_shapes
+from ghostgrid.integrals.nodes.tracers import Tracer
 from ghostgrid.physics.distributions import Array, Delta, Distribution, Uniform
+from ghostgrid.quadrature.arrays import filled
 from ghostgrid.quadrature.demand import Boxes, Demand
 from ghostgrid.quadrature.deposit import Grid, Response
 from ghostgrid.quadrature.lattice import Effort

@@ -3,11 +3,11 @@
 import numpy as np
 
 from ghostgrid.arguments import Floats, Ints
-from ghostgrid.integrals.galaxies import Galaxies, gaussian_moments
-from ghostgrid.integrals.halo_sum import filled
 from ghostgrid.integrals.methods.base import Method, Unsuitable
-from ghostgrid.integrals.tracers import Tracer
+from ghostgrid.integrals.nodes.galaxies import Galaxies, gaussian_moments
+from ghostgrid.integrals.nodes.tracers import Tracer
 from ghostgrid.physics.distributions import Array, Distribution
+from ghostgrid.quadrature.arrays import filled
 from ghostgrid.quadrature.demand import Demand
 from ghostgrid.quadrature.gaussians import gaussian_sums, gaussian_survey
 from ghostgrid.quadrature.lattice import COS, SIN

@@ -8,15 +8,15 @@ import numpy as np
 
 from ghostgrid.arguments import Complexes, Floats, Ints
 from ghostgrid.errors import GhostgridError
-from ghostgrid.integrals.galaxies import Galaxies, Points
-from ghostgrid.integrals.halo_sum import filled
 from ghostgrid.integrals.methods.base import Unsuitable
+from ghostgrid.integrals.methods.closed_forms import demand_everywhere
 from ghostgrid.integrals.methods.deposited import boxes, left_out_share, residuals_of
-from ghostgrid.integrals.methods.direct import demand_everywhere
 from ghostgrid.integrals.methods.plane import MARGIN, Plane, PlaneMethod
-from ghostgrid.integrals.shapes import effective_width
+from ghostgrid.integrals.nodes.galaxies import Galaxies, Points
+from ghostgrid.integrals.nodes.shapes import effective_width
 from ghostgrid.physics.blends import deviate_of
 from ghostgrid.physics.distributions import Array, standard_normal_pdf
+from ghostgrid.quadrature.arrays import filled
 from ghostgrid.quadrature.demand import Demand
 from ghostgrid.quadrature.pairs import PairSums, Side
 from ghostgrid.quadrature.targets import Targets

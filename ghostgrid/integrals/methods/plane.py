@@ -6,8 +6,8 @@ from abc import abstractmethod
 import numpy as np
 
 from ghostgrid.arguments import Complexes, Floats, Ints
-from ghostgrid.integrals.galaxies import Galaxies, Points
 from ghostgrid.integrals.methods.base import Method
+from ghostgrid.integrals.nodes.galaxies import Galaxies, Points
 from ghostgrid.physics.domain import LOG_MSTAR_RANGE
 from ghostgrid.quadrature.demand import Demand
 from ghostgrid.quadrature.rows import count_rows, group_rows, place_rows

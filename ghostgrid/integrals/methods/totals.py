@@ -5,9 +5,9 @@ import contextlib
 import numpy as np
 
 from ghostgrid.arguments import Floats, Ints
-from ghostgrid.integrals.galaxies import Galaxies
 from ghostgrid.integrals.methods.base import Method, Unsuitable
 from ghostgrid.integrals.methods.folded import fold
+from ghostgrid.integrals.nodes.galaxies import Galaxies
 from ghostgrid.physics.distributions import Array, standard_normal_pdf
 from ghostgrid.physics.relations.base import LN10, exp10
 from ghostgrid.quadrature.demand import Demand

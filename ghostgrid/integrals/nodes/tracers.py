@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ghostgrid.arguments import Floats
-from ghostgrid.integrals.galaxies import Points
+from ghostgrid.integrals.nodes.galaxies import Points
 from ghostgrid.physics.chain import Chain, parents
 from ghostgrid.physics.distributions import Array, Delta, Distribution, Normal
 from ghostgrid.physics.domain import OPTICAL_BANDS, POPULATIONS

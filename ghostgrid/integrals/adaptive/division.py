@@ -5,11 +5,11 @@ import itertools
 
 import numpy as np
 
-from ghostgrid.integrals.cases import Cases
-from ghostgrid.integrals.galaxies import Points
 from ghostgrid.integrals.methods.base import Request
-from ghostgrid.integrals.shapes import FIXED_SHAPES
-from ghostgrid.integrals.tracers import Tracer
+from ghostgrid.integrals.nodes.cases import Cases
+from ghostgrid.integrals.nodes.galaxies import Points
+from ghostgrid.integrals.nodes.shapes import FIXED_SHAPES
+from ghostgrid.integrals.nodes.tracers import Tracer
 from ghostgrid.physics.chain import Chain
 from ghostgrid.physics.distributions import Distribution, Mixture
 from ghostgrid.physics.parameters import is_built_in

@@ -7,10 +7,8 @@ import numpy as np
 
 from ghostgrid.arguments import Floats, Ints
 from ghostgrid.errors import GhostgridError
-from ghostgrid.integrals.cases import Cases
-from ghostgrid.integrals.galaxies import Galaxies
-from ghostgrid.integrals.halo_sum import HaloSum
-from ghostgrid.integrals.latent import over_latent
+from ghostgrid.integrals.adaptive.latent import over_latent
+from ghostgrid.integrals.adaptive.selection import Selection
 from ghostgrid.integrals.methods.base import Method, Request, Unsuitable
 from ghostgrid.integrals.methods.deposited import Deposited, Thinned
 from ghostgrid.integrals.methods.direct import Direct
@@ -19,7 +17,9 @@ from ghostgrid.integrals.methods.inverted import Inverted
 from ghostgrid.integrals.methods.paired import Paired
 from ghostgrid.integrals.methods.plane import PlaneMethod
 from ghostgrid.integrals.methods.totals import Total
-from ghostgrid.integrals.selection import Selection
+from ghostgrid.integrals.nodes.cases import Cases
+from ghostgrid.integrals.nodes.galaxies import Galaxies
+from ghostgrid.integrals.nodes.halo_sum import HaloSum
 from ghostgrid.physics.census import EVERY_HALO, Weighting
 from ghostgrid.physics.domain import LOG_MSTAR_RANGE
 from ghostgrid.quadrature.demand import Demand

@@ -5,10 +5,10 @@ import dataclasses
 import numpy as np
 
 from ghostgrid.arguments import Floats
-from ghostgrid.integrals.galaxies import Galaxies
 from ghostgrid.integrals.methods.folded import fold
 from ghostgrid.integrals.methods.inverted import check_invertible, invert
-from ghostgrid.integrals.tracers import Tracer
+from ghostgrid.integrals.nodes.galaxies import Galaxies
+from ghostgrid.integrals.nodes.tracers import Tracer
 from ghostgrid.physics.distributions import standard_normal_pdf
 
 _ALL = slice(None)

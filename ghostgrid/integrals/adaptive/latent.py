@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ghostgrid.arguments import Floats, Ints
-from ghostgrid.integrals.cases import Cases
+from ghostgrid.integrals.nodes.cases import Cases
 from ghostgrid.physics.distributions import standard_normal_pdf
 from ghostgrid.quadrature.panels import integrate_panels, split_evenly
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from ghostgrid.arguments import Floats
 from ghostgrid.errors import GhostgridError
-from ghostgrid.integrals.cases import Cases
-from ghostgrid.integrals.curves import Curves
-from ghostgrid.integrals.joint import Joint
-from ghostgrid.integrals.sky import Selected
-from ghostgrid.integrals.stellar_mass import StellarMassFunction
+from ghostgrid.integrals.kinds.curves import Curves
+from ghostgrid.integrals.kinds.joint import Joint
+from ghostgrid.integrals.kinds.sky import Selected
+from ghostgrid.integrals.kinds.stellar_mass import StellarMassFunction
+from ghostgrid.integrals.nodes.cases import Cases
 from ghostgrid.observables import Axis, Bias, CrossMatchFraction, PassiveFraction, TullyFisher
 from ghostgrid.physics.census import Weighting
 from ghostgrid.physics.chain import Chain

@@ -4,16 +4,16 @@ import numpy as np
 
 from ghostgrid.arguments import Floats, Ints
 from ghostgrid.errors import GhostgridError
-from ghostgrid.integrals.axes import populations_of
-from ghostgrid.integrals.cases import Cases
-from ghostgrid.integrals.galaxies import Points, population_shares
-from ghostgrid.integrals.halo_sum import filled
-from ghostgrid.integrals.latent import over_latent
-from ghostgrid.integrals.stellar_mass import StellarMassFunction
-from ghostgrid.integrals.tracers import Tracer
+from ghostgrid.integrals.adaptive.latent import over_latent
+from ghostgrid.integrals.kinds.stellar_mass import StellarMassFunction
+from ghostgrid.integrals.nodes.cases import Cases
+from ghostgrid.integrals.nodes.galaxies import Points, population_shares
+from ghostgrid.integrals.nodes.tracers import Tracer
 from ghostgrid.observables import ConditionalPDF, MassFunction, MassSFRPlane
 from ghostgrid.physics.chain import Chain, parents
 from ghostgrid.physics.distributions import Array, Delta, Distribution
+from ghostgrid.physics.domain import populations_of
+from ghostgrid.quadrature.arrays import filled
 
 _BLOCK = 2**17  # array elements
 

@@ -4,11 +4,11 @@ import numpy as np
 
 from ghostgrid.arguments import Floats, Ints
 from ghostgrid.errors import GhostgridError
-from ghostgrid.integrals.axes import targets_of
-from ghostgrid.integrals.cases import Cases
-from ghostgrid.integrals.galaxies import population_shares
-from ghostgrid.integrals.halo_sum import HaloSum
-from ghostgrid.integrals.intervals import at_targets
+from ghostgrid.integrals.adaptive.intervals import at_targets
+from ghostgrid.integrals.kinds.axes import targets_of
+from ghostgrid.integrals.nodes.cases import Cases
+from ghostgrid.integrals.nodes.galaxies import population_shares
+from ghostgrid.integrals.nodes.halo_sum import HaloSum
 from ghostgrid.observables import ConditionalMassFunction, DensityFunction
 from ghostgrid.physics.census import EVERY_HALO, Weighting
 from ghostgrid.physics.chain import Chain

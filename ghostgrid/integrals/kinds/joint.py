@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 
 from ghostgrid.arguments import Floats, Ints
-from ghostgrid.integrals.axes import targets_of
-from ghostgrid.integrals.cases import Cases
-from ghostgrid.integrals.curves import Bundle, request_for, tracer_of
-from ghostgrid.integrals.intervals import at_targets
-from ghostgrid.integrals.mass_integral import NoMethod
+from ghostgrid.integrals.adaptive.bundle import Bundle, request_for
+from ghostgrid.integrals.adaptive.intervals import at_targets
+from ghostgrid.integrals.adaptive.mass_integral import NoMethod
+from ghostgrid.integrals.adaptive.selection import Selection
+from ghostgrid.integrals.kinds.axes import targets_of
+from ghostgrid.integrals.kinds.curves import tracer_of
 from ghostgrid.integrals.methods.base import Unsuitable
-from ghostgrid.integrals.selection import Selection
-from ghostgrid.integrals.tracers import Tracer
+from ghostgrid.integrals.nodes.cases import Cases
+from ghostgrid.integrals.nodes.tracers import Tracer
 from ghostgrid.observables import ColourMagnitude, TracerPair
 from ghostgrid.physics.chain import Chain
 from ghostgrid.quadrature.targets import Targets

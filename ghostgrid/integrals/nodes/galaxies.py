@@ -7,7 +7,7 @@ import numpy as np
 
 from ghostgrid.arguments import Floats, Ints
 from ghostgrid.errors import GhostgridError
-from ghostgrid.integrals.cases import Cases
+from ghostgrid.integrals.nodes.cases import Cases
 from ghostgrid.physics.distributions import Array, Delta, Distribution, Mixture, Normal
 from ghostgrid.physics.domain import POPULATIONS
 

@@ -9,10 +9,11 @@ import numpy as np
 
 from ghostgrid.arguments import Floats, Ints
 from ghostgrid.errors import GhostgridError
-from ghostgrid.integrals.cases import Cases
+from ghostgrid.integrals.nodes.cases import Cases
 from ghostgrid.physics.census import Census, Weighting
 from ghostgrid.physics.distributions import Delta, Normal
 from ghostgrid.physics.domain import LOG_MSTAR_RANGE
+from ghostgrid.quadrature.arrays import filled
 from ghostgrid.quadrature.gaussians import largest_jumps, mixture_density
 from ghostgrid.quadrature.lattice import COS, FREQUENCY, SIN, Effort, lattice_sums
 from ghostgrid.quadrature.nodes import place_nodes, smoothing_filters
@@ -113,20 +114,6 @@ class HaloSum:
         census = Census(weighting, **{slot: getattr(cases.chain, slot) for slot in slots})
         tables = {key: _kept_nodes(census, *key, effort.smoothing) for key in set(keys)}
         return [tables[key] for key in keys]
-
-
-def filled(values: Floats | float, shape: tuple[int, ...]) -> Floats:
-    """`values` as a C-ordered float array of this shape, copied only if it is not one."""
-    if (
-        type(values) is np.ndarray
-        and values.shape == shape
-        and values.dtype.char == "d"
-        and values.flags.carray
-    ):
-        return values
-    result = np.empty(shape)
-    result[...] = values
-    return result
 
 
 @functools.lru_cache(maxsize=64)

@@ -9,9 +9,9 @@ import numpy as np
 
 from ghostgrid.arguments import Floats
 from ghostgrid.errors import GhostgridError
-from ghostgrid.integrals.galaxies import Points
-from ghostgrid.integrals.shapes import FIXED_SHAPES, fixed_shapes
-from ghostgrid.integrals.tracers import Tracer
+from ghostgrid.integrals.nodes.galaxies import Points
+from ghostgrid.integrals.nodes.shapes import FIXED_SHAPES, fixed_shapes
+from ghostgrid.integrals.nodes.tracers import Tracer
 from ghostgrid.physics.blends import Blend
 from ghostgrid.physics.chain import Chain
 from ghostgrid.physics.distributions import Array, Delta, Distribution, Normal, Uniform

@@ -6,7 +6,6 @@ import numpy as np
 
 from ghostgrid.arguments import Floats
 from ghostgrid.observables.curve import Curve
-from ghostgrid.physics.domain import POPULATIONS
 from ghostgrid.quadrature.targets import Targets
 
 
@@ -26,7 +25,3 @@ def targets_of(
         elif curve.variable.logarithmic:
             scale = 1 / (math.log(10) * curve.at)
     return Targets(low, high, curve.floor * floor_factor / scale), scale
-
-
-def populations_of(name: str) -> frozenset[str]:
-    return frozenset(POPULATIONS if name == "all" else (name,))

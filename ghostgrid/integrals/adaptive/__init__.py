@@ -1,0 +1,1 @@
+"""Integrals that choose a method and refine their nodes until they meet the tolerance."""

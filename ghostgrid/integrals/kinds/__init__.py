@@ -1,0 +1,1 @@
+"""Each kind of observable as an integral, in its own units."""
