@@ -1,8 +1,10 @@
 """Names, coordinates and units for plain arrays of results."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from ghostgrid.arguments import Floats
@@ -18,21 +20,28 @@ def label(
     prefix: str = "",
 ) -> xr.DataArray:
     """`values`, of shape (*leading, bins), as a DataArray whose own axes carry `prefix`."""
-    coords = {}
+    coords, indexes = {}, {}
     for axis in observable.axes:
         dim, attrs = prefix + axis.name, {"units": axis.units, "long_name": axis.long_name}
-        coords[dim] = xr.Variable(dim, axis.values, attrs)
+        indexes[dim] = xr.indexes.PandasIndex(pd.Index(axis.values), dim)
+        coords |= indexes[dim].create_variables({dim: _variable((dim,), axis.values, attrs)})
         if axis.edges is not None:
-            coords[f"{dim}_low"] = xr.Variable(dim, axis.edges[:, 0], {"units": axis.units})
-            coords[f"{dim}_high"] = xr.Variable(dim, axis.edges[:, 1], {"units": axis.units})
+            coords[f"{dim}_low"] = _variable((dim,), axis.edges[:, 0], {"units": axis.units})
+            coords[f"{dim}_high"] = _variable((dim,), axis.edges[:, 1], {"units": axis.units})
     single = {key: float(value) for key, value in observable.coordinates.items() if value.ndim == 0}
-    return xr.DataArray(
+    if not prefix:
+        coords |= {key: _variable((), np.array(value)) for key, value in single.items()}
+    data = _variable(
+        (*leading, *(prefix + axis.name for axis in observable.axes)),
         values.reshape(values.shape[: len(leading)] + observable.shape),
-        dims=(*leading, *(prefix + axis.name for axis in observable.axes)),
-        coords=coords if prefix else coords | single,
-        name=name,
-        attrs={"units": observable.units, "long_name": observable.long_name} | single,
     )
+    attrs = {"units": observable.units, "long_name": observable.long_name} | single
+    return xr.DataArray(data, xr.Coordinates(coords, indexes), name=name, attrs=attrs)
+
+
+def _variable(dims: tuple[str, ...], values: Floats, attrs: Mapping[str, Any] | None = None) -> xr.Variable:
+    """Given a bare array, xarray imports all of Dask to ask whether it is Dask's. This spares that."""
+    return xr.Variable(dims, values, attrs, fastpath=True)
 
 
 def label_all(
@@ -77,9 +86,11 @@ class Labeller:
         if template is None:
             template = self._template(leading)
             self._templates = {leading: template}
+            arrays = {template.name: template} if self._single else template
+            self._forms = {key: (arrays[key].dims, arrays[key].shape) for key in self._observables}
         data = {
-            key: values[..., self._columns[key]].reshape(leading + observable.shape)
-            for key, observable in self._observables.items()
+            key: _variable(dims, values[..., self._columns[key]].reshape(shape))
+            for key, (dims, shape) in self._forms.items()
         }
         result: xr.DataArray | xr.Dataset
         if isinstance(template, xr.DataArray):
@@ -90,7 +101,7 @@ class Labeller:
             return result
         for name in samples.keys() & {*data, *template.coords}:
             raise GhostgridError(f"The name {name!r} would be used twice in the result; choose other keys.")
-        return result.assign_coords({name: ("sample", column.copy()) for name, column in samples.items()})
+        return result.assign_coords({name: _variable(("sample",), column.copy()) for name, column in samples.items()})
 
     def _template(self, leading: tuple[int, ...]) -> xr.DataArray | xr.Dataset:
         size = sum(observable.size for observable in self._observables.values())

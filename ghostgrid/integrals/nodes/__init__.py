@@ -1,1 +1,1 @@
-"""The chain at quadrature nodes: batches of cases, their halos, their galaxies and those galaxies' tracers."""
+"""The chain at quadrature nodes: batches of cases, with their halos, galaxies and tracers."""
