@@ -7,8 +7,15 @@ from ghostgrid.storage import Location, StorageOptions, read_header
 
 
 def open(path: Location, storage_options: StorageOptions = None) -> Any:
-    """The `Table` or `Emulator` in a folder or at an fsspec URL. An unfinished or damaged one is refused."""
-    options = {} if storage_options is None else {"storage_options": storage_options}
+    """Open a stored table or emulator. One that is unfinished or damaged is refused.
+
+    Args:
+        path: A folder, or an fsspec URL such as "s3://bucket/table.zarr".
+        storage_options: Passed to fsspec for a URL.
+
+    Returns:
+        A `Table` or an `Emulator`, with the same `predict` and `evaluator` as a `Model`.
+    """
     kind = read_header(path, storage_options).kind
     if kind == "chains":
         raise GhostgridError(
@@ -17,7 +24,7 @@ def open(path: Location, storage_options: StorageOptions = None) -> Any:
     if kind == "emulator":
         from ghostgrid.emulation.emulator import Emulator
 
-        return Emulator.load(path, **options)
+        return Emulator.load(path, storage_options)
     from ghostgrid.tabulation.table import Table
 
     return Table(path, storage_options)

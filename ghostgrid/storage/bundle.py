@@ -9,7 +9,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from ghostgrid.errors import GhostgridError
 from ghostgrid.storage.arrays import Array
-from ghostgrid.storage.folder import Folder, LocalFolder, Location, StorageOptions, folder_at, partial_name
+from ghostgrid.storage.folder import (
+    Folder,
+    LocalFolder,
+    Location,
+    StorageOptions,
+    folder_at,
+    partial_name,
+    require_writable,
+)
 from ghostgrid.storage.records import ROOT, Header, Seal, as_json, metadata_files, stamp, versions, write_seal
 from ghostgrid.storage.store import Store
 
@@ -54,6 +62,8 @@ def require_vacant(path: Location, storage_options: StorageOptions = None) -> No
     folder = folder_at(path, storage_options)
     if not folder.is_vacant():
         raise _occupied(folder)
+    if isinstance(folder, LocalFolder):
+        require_writable(folder.path)
 
 
 def _fill(folder: Folder, header: Header, values: Mapping[str, NDArray[Any]]) -> None:

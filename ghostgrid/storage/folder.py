@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import shutil
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
@@ -18,10 +19,11 @@ _PARTIAL = re.compile(r"(^|/)\.[0-9a-f]{32}\.partial$")
 
 
 class Folder(ABC):
-    """Files by key, such as "r/c/0/0". Pickles, so that workers can write to it."""
+    """Files by key, such as "r/c.0.0". Pickles, so that workers can write to it."""
 
     name: str  # for messages; holds no password
     shared = True  # whether other processes see the same files
+    _failures: type[Exception] = OSError
 
     @abstractmethod
     def _read(self, key: str) -> bytes: ...
@@ -34,8 +36,6 @@ class Folder(ABC):
 
     @abstractmethod
     def _walk(self) -> Iterator[tuple[str, int]]: ...
-
-    _failures: type[Exception] = OSError
 
     def read(self, key: str) -> bytes | None:
         """The file's bytes, or None if there is no such file."""
@@ -84,7 +84,7 @@ class Folder(ABC):
 
 class LocalFolder(Folder):
     def __init__(self, path: Path) -> None:
-        self.path = path.expanduser().resolve()  # workers have another working directory
+        self.path = expand_home(path).resolve()  # workers have another working directory
         self.name = str(self.path)
 
     def _read(self, key: str) -> bytes:
@@ -138,10 +138,8 @@ class LocalFolder(Folder):
             return all(is_partial(entry.name) for entry in self.path.iterdir())
 
     def free_bytes(self) -> int:
-        import shutil
-
         with self._explained("write to"):
-            return shutil.disk_usage(next(p for p in (self.path, *self.path.parents) if p.exists())).free
+            return shutil.disk_usage(_nearest(self.path)).free
 
 
 class RemoteFolder(Folder):
@@ -186,6 +184,26 @@ def folder_at(path: Location, storage_options: StorageOptions = None) -> Folder:
         raise GhostgridError(f"path must name a folder or a URL, such as 'table.zarr', not {path!r}.")
     text = text.removeprefix("file://")
     return RemoteFolder(text, storage_options) if "://" in text else LocalFolder(Path(text))
+
+
+def expand_home(path: Location) -> Path:
+    try:
+        return Path(path).expanduser()
+    except RuntimeError as error:
+        raise GhostgridError(f"{path} starts from a home folder that is unknown. Give it in full.") from error
+
+
+def require_writable(path: Path) -> None:
+    """Refuse, before any work, a folder that could not be made or written to."""
+    nearest = _nearest(path.absolute())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+        problem = "is read-only" if nearest.is_dir() else "is not a folder"
+        raise GhostgridError(f"Cannot write to {path}: {nearest} {problem}. Choose another place.")
+
+
+def _nearest(path: Path) -> Path:
+    """`path`, or the nearest folder above it that exists."""
+    return next(filter(os.path.exists, (path, *path.parents)))
 
 
 def partial_name() -> str:

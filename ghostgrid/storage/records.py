@@ -23,7 +23,7 @@ Stamp = tuple[int, int]
 
 @dataclasses.dataclass(frozen=True)
 class Header:
-    """What a store is ("table" or "emulator"), and the JSON that describes it."""
+    """What a store is ("table", "emulator" or "chains"), and the JSON that describes it."""
 
     kind: str
     content: dict[str, Any]

@@ -38,6 +38,9 @@ class Verdict:
     def ok(self) -> bool:
         return not self.problems
 
+    def __bool__(self) -> bool:
+        return self.ok
+
     @property
     def remedy(self) -> str:
         return "" if self.ok else _REMEDIES.get(self.kind, "Restore it from a copy.")
@@ -67,10 +70,7 @@ class Store:
         self.folder = folder
         self.seal = seal
         self.header = seal.header
-        nodes = json.loads(self._checked(ROOT))["consolidated_metadata"]["metadata"]
-        self.arrays = {
-            name: Array.from_metadata(name, node) for name, node in nodes.items() if "shape" in node
-        }
+        self.arrays = _arrays_in(self._checked(ROOT))
 
     def chunk(self, name: str, index: Index) -> NDArray[Any]:
         array = self.arrays[name]
@@ -99,7 +99,15 @@ class Store:
 
 
 def verify(path: Location, storage_options: StorageOptions = None) -> Verdict:
-    """Read every file of a table or an emulator, and name those that are missing or damaged."""
+    """Read every file of a stored table, emulator or chains, and name those that are missing or damaged.
+
+    Args:
+        path: A folder, or an fsspec URL.
+        storage_options: Passed to fsspec for a URL.
+
+    Returns:
+        A verdict with `ok`, a line for each of its `problems`, and their `remedy`. It prints as a sentence.
+    """
     folder = folder_at(path, storage_options)
     return _judge(folder, *find_records(folder), read_chunks=True)
 
@@ -137,10 +145,14 @@ def _judge(folder: Folder, header: Header, seal: Seal | None, read_chunks: bool)
     return Verdict(folder.name, header.kind, len(sizes), tuple(filter(None, problems)))
 
 
+def _arrays_in(root: bytes) -> dict[str, Array]:
+    nodes = json.loads(root)["consolidated_metadata"]["metadata"]
+    return {name: Array.from_metadata(name, node) for name, node in nodes.items() if "shape" in node}
+
+
 def _progress(folder: Folder, present: Iterable[str]) -> str:
     try:
-        nodes = json.loads(folder.read(ROOT) or b"")["consolidated_metadata"]["metadata"]
-        arrays = [Array.from_metadata(name, node) for name, node in nodes.items() if "shape" in node]
+        arrays = _arrays_in(folder.read(ROOT) or b"").values()
     except (ValueError, KeyError):
         return ""
     keys = {array.key(index) for array in arrays for index in array.indices()}

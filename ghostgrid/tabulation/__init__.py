@@ -1,1 +1,1 @@
-"""Designs, the Dask build, and `Table` with its lookup."""
+"""Designs, and the `Table`: `building` writes one, and `answering` reads it through `interpolation`."""

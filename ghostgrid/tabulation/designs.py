@@ -1,6 +1,7 @@
 """Where in parameter space to tabulate. A design makes any part of its points without making the rest."""
 
 import math
+import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
@@ -11,8 +12,9 @@ from numpy.typing import NDArray
 
 from ghostgrid.arguments import Floats, as_count, as_floats, check_range
 from ghostgrid.errors import GhostgridError
+from ghostgrid.sources.evaluator import MAX_RESULT_BYTES
 from ghostgrid.storage.arrays import Index, Region
-from ghostgrid.tabulation.box import Box, by_parameter
+from ghostgrid.tabulation.box import MAX_SEED, Box, by_parameter
 
 MAX_SETS = 2**30
 MAX_GRID_PARAMETERS = 20
@@ -30,7 +32,8 @@ class Design(ABC):
 
     @property
     @abstractmethod
-    def box(self) -> Box: ...
+    def box(self) -> Box:
+        """The range of each parameter."""
 
     @abstractmethod
     def _points(self, region: Region) -> Floats: ...
@@ -48,10 +51,13 @@ class Design(ABC):
 
     @property
     def size(self) -> int:
+        """The number of parameter sets."""
         return math.prod(self.shape)
 
     def points(self, region: Region | None = None) -> Floats:
         """(sets, parameters), in C order: all of them, or those in a region of `shape`."""
+        if region is None:
+            require_room((self.size, len(self.names)), "Use a smaller design, or `tabulate` it.")
         return self._points(region or tuple(slice(0, length) for length in self.shape))
 
     def __eq__(self, other: object) -> bool:
@@ -69,7 +75,9 @@ class Grid(Design):
 
     >>> Grid({"sfr_offset": np.linspace(-0.2, 0.2, 13), "smhm_norm": np.geomspace(0.03, 0.045, 9)})
 
-    Values may be unevenly spaced. Those in geometric progression are interpolated in their logarithm.
+    Args:
+        axes: Two or more values for each parameter, in any order and with any spacing. Those in
+            geometric progression are interpolated in their logarithm.
     """
 
     def __init__(self, axes: Mapping[str, Any]) -> None:
@@ -120,7 +128,10 @@ class Sobol(Design):
 
     >>> Sobol({"sfr_offset": (-0.2, 0.2), "smhm_norm": LogUniform(0.03, 0.045)}, n=4096)
 
-    Powers of two are the most even. A larger `n` with the same seed starts with the same points.
+    Args:
+        ranges: For each parameter `(low, high)`, `(low, high, "log")`, a `Uniform` or a `LogUniform`.
+        n: The number of parameter sets. Powers of two are the most even.
+        seed: Chooses the scrambling. A larger `n` with the same seed starts with the same points.
     """
 
     dims = ("sample",)
@@ -128,7 +139,7 @@ class Sobol(Design):
     def __init__(self, ranges: Mapping[str, Any] | Box, n: int, seed: int = 0) -> None:
         self._box = Box(ranges)
         self.n = as_count("n", n, 1, MAX_SETS)
-        self.seed = as_count("seed", seed, 0, 2**63 - 1)
+        self.seed = as_count("seed", seed, 0, MAX_SEED)
         self.names, self.shape = self._box.names, (self.n,)
         self.limits = {name: (r.low, r.high) for name, r in self._box.ranges.items()}
         as_count("The number of parameters", len(self.names), 1, MAX_SOBOL_PARAMETERS)
@@ -181,6 +192,15 @@ def design_from_dict(description: Mapping[str, Any]) -> Design:
     return Sobol(description["ranges"], description["n"], description["seed"])
 
 
+def require_room(shape: Index, remedy: str) -> None:
+    """Refuse an array of floats that is over the limit for one result."""
+    if 8 * math.prod(shape) > MAX_RESULT_BYTES:
+        raise GhostgridError(
+            f"{' x '.join(f'{length:,}' for length in shape)} values exceed the limit of "
+            f"{MAX_RESULT_BYTES >> 30} GiB for one array. {remedy}"
+        )
+
+
 def is_geometric(nodes: Floats) -> bool:
     """Whether increasing nodes have a constant ratio rather than a constant step."""
     if len(nodes) < 3 or nodes[0] <= 0:
@@ -194,7 +214,7 @@ def _nodes(name: str, values: Any) -> Floats:
     check_range(name, nodes)
     if nodes.ndim != 1 or nodes.size < 2:
         raise GhostgridError(
-            f"A grid needs a list of two or more values of {name}, not {values!r}. "
+            f"A grid needs a list of two or more values of {name}, not {reprlib.repr(values)}. "
             "To hold it fixed, use the model's with_params."
         )
     nodes = np.sort(nodes)

@@ -13,13 +13,13 @@ import numpy as np
 from ghostgrid.arguments import Floats, as_choice, as_count, as_flag
 from ghostgrid.errors import GhostgridError
 from ghostgrid.observables import Observable
-from ghostgrid.sources.evaluator import MAX_RESULT_BYTES, Evaluator, Kernel
+from ghostgrid.sources.evaluator import Evaluator, Kernel
 from ghostgrid.sources.source import One, Several
 from ghostgrid.storage.folder import Location, StorageOptions, folder_at
 from ghostgrid.storage.records import FORMAT
 from ghostgrid.storage.store import Store
 from ghostgrid.tabulation.answering.broadcasting import apply, keeping_labels, keeping_lazy
-from ghostgrid.tabulation.designs import Grid, design_from_dict
+from ghostgrid.tabulation.designs import Grid, design_from_dict, require_room
 from ghostgrid.tabulation.layout import part_name
 from ghostgrid.tabulation.provenance import Provenance, RecordedSource
 
@@ -30,7 +30,16 @@ if TYPE_CHECKING:
 
 
 class Table(RecordedSource):
-    """What `tabulate` built. On a `Grid` it answers by interpolation; on a `Sobol` it trains an emulator."""
+    """What `tabulate` built. On a `Grid` it answers by interpolation; on a `Sobol` it trains an emulator.
+
+    `open` and `tabulate` return one. It never extrapolates, and refuses an unfinished or damaged store.
+
+    Attributes:
+        path: Its folder or URL.
+        design: The `Grid` or `Sobol` that it was built on.
+        box: The range of each parameter that it varies.
+        provenance: The model and the held values that it was made from.
+    """
 
     def __init__(self, path: Location, storage_options: StorageOptions = None) -> None:
         self._store = Store(folder_at(path, storage_options), "table")
@@ -43,6 +52,7 @@ class Table(RecordedSource):
         self.method = "cubic"
         self._logarithm: bool | None = None
         self._cache_bytes = 2**30
+        self._functions: dict[tuple[Any, ...], Any] = {}
 
     def evaluator(
         self, observables: One | Several = None, vary: Iterable[str] | None = None, **fixed: float
@@ -65,7 +75,7 @@ class Table(RecordedSource):
         return self._with(_cache_bytes=as_count("nbytes", nbytes, 2**16, 2**50))
 
     def lookup(self, key: str, /, **where: Any) -> Any:
-        """Values at arrays of parameters and coordinates that broadcast together.
+        """The stored observable `key` at arrays of parameters and coordinates that broadcast together.
 
         >>> table.lookup("r", sfr_sigma=0.3, redshift=z, magnitude=magnitudes)
 
@@ -74,11 +84,11 @@ class Table(RecordedSource):
         """
         from ghostgrid.tabulation.answering.pointwise import Pointwise
 
-        function = Pointwise(self._lookup, as_choice("observable", key, self.observables), list(where))
+        function = self._function(Pointwise, key, where)
         return apply(function, list(where.values()), function.whole)
 
     def quantile(self, key: str, q: Any, /, **where: Any) -> Any:
-        """The inverse cdf of a stored `ConditionalPDF`. Keywords are as for `lookup`."""
+        """The inverse cdf of a stored `ConditionalPDF` at probabilities `q`. Keywords are as in `lookup`."""
         return apply(self._quantiles(key, where), [q, *where.values()], {})
 
     def draw(self, key: str, /, *, seed: int | None = None, size: int | None = None, **where: Any) -> Any:
@@ -97,9 +107,9 @@ class Table(RecordedSource):
 
     def points(self) -> Floats:
         """(sets, parameters): the design's points, in the order of `values`."""
-        out = self._allocate(len(self.design.names))
         if isinstance(self.design, Grid):
             return self.design.points()
+        out = self._allocate(len(self.design.names))
         for column, name in zip(out.T, self.design.names, strict=True):
             self._store.read(name, column)
         return out
@@ -122,7 +132,7 @@ class Table(RecordedSource):
         return as_dataset(self._store)
 
     def info(self) -> dict[str, Any]:
-        """A summary in plain values."""
+        """Its design, size, parameters, observables and origin, as a dict of plain values."""
         content = self._store.header.content
         return {
             "kind": "table",
@@ -164,12 +174,19 @@ class Table(RecordedSource):
     def _quantiles(self, key: str, names: Iterable[str]) -> Callable[..., Floats]:
         from ghostgrid.tabulation.answering.quantiles import Quantiles
 
-        return Quantiles(self._lookup, as_choice("observable", key, self.observables), list(names))
+        return self._function(Quantiles, key, names)
+
+    def _function(self, kind: type, key: str, names: Iterable[str]) -> Any:
+        """Remembered, since making one takes longer than a small lookup."""
+        request = (kind, as_choice("observable", key, self.observables), tuple(names))
+        if request not in self._functions:
+            self._functions[request] = kind(self._lookup, *request[1:])
+        return self._functions[request]
 
     def _with(self, **settings: Any) -> Table:
         table = copy.copy(self)
         table.__dict__.pop("_lookup", None)
-        table.__dict__.update(settings)
+        table.__dict__.update(settings, _functions={})
         return table
 
     def _flat(self, names: list[str]) -> Floats:
@@ -181,11 +198,7 @@ class Table(RecordedSource):
         return out
 
     def _allocate(self, columns: int) -> Floats:
-        if 8 * self.design.size * columns > MAX_RESULT_BYTES:
-            raise GhostgridError(
-                f"{self.design.size:,} sets of {columns:,} values exceed the limit of "
-                f"{MAX_RESULT_BYTES >> 30} GiB for one array. Read the table in pieces through to_xarray()."
-            )
+        require_room((self.design.size, columns), "Read the table in pieces through to_xarray().")
         return np.empty((self.design.size, columns))
 
     def __repr__(self) -> str:

@@ -43,9 +43,8 @@ class Field:
         self._shape = (*map(len, self.nodes), self.columns)
         self._chunks = store.arrays[first.key].chunks[: self._rank] + self._shape[self._rank :]
         self._token = f"{taps} {inner} {[selection.token for selection in selections]}"
-        self._fits = (
-            16 * math.prod(self._shape[:-1]) * padded(self.columns) <= cache.limit
-        )  # an interpolator may hold two copies
+        # An interpolator may hold two copies of the values.
+        self._fits = 2 * 8 * math.prod(self._shape[:-1]) * padded(self.columns) <= cache.limit
         self._rows = max(1, _BLOCK_VALUES // self.columns)
         edges = np.cumsum([0, *widths]).tolist()
         self._scales = [(s.scale, slice(a, b)) for s, a, b in zip(selections, edges, edges[1:], strict=False)]

@@ -8,12 +8,15 @@ import numpy as np
 
 from ghostgrid.arguments import Floats, as_choice, as_floats
 from ghostgrid.errors import GhostgridError
-from ghostgrid.sources.evaluator import MAX_RESULT_BYTES, out_of_bounds
+from ghostgrid.sources.evaluator import out_of_bounds
 from ghostgrid.tabulation.answering.broadcasting import common_shape
 from ghostgrid.tabulation.answering.lookup import Lookup
 from ghostgrid.tabulation.answering.selection import Selection
 from ghostgrid.tabulation.coordinates import within
+from ghostgrid.tabulation.designs import require_room
 from ghostgrid.tabulation.interpolation.interpolator import Interpolator
+
+IN_PIECES = "Pass Dask arrays, or call in batches."
 
 
 class Pointwise:
@@ -49,6 +52,8 @@ class Pointwise:
                     f"Give a value for {name}, from {known.low:g} to {known.high:g}: the table has no "
                     "default within that range."
                 )
+        self._units = {axis.name: axis.units for axis in stored.axes}
+        self._units |= {name: parameter.unit for name, parameter in parameters.items()}
         named = {name: np.unique(x) for name, x in stored.coordinates.items() if name in names}
         self._inner = [name for name, x in named.items() if len(x) > 1]
         others = {name: x for name, x in stored.coordinates.items() if name not in names}
@@ -56,15 +61,12 @@ class Pointwise:
         coordinates = {name: named[name] for name in self._inner} | named | others
         self.selection = view(lookup.select(key, coordinates))
         self._field = lookup.field([self.selection], len(self._inner))
+        self._by_parameters = lookup.field([self.selection])
 
     def __call__(self, *arrays: Any) -> Floats:
         given, shape = self.checked(arrays)
-        if 8 * math.prod(shape) * self._field.columns > MAX_RESULT_BYTES:
-            raise GhostgridError(
-                f"A result at {math.prod(shape):,} points is over the limit, {MAX_RESULT_BYTES >> 30} GiB. "
-                "Pass Dask arrays, or call in batches."
-            )
         result = shape + tuple(len(x) for x in self.whole.values())
+        require_room(result, IN_PIECES)
         if not math.prod(shape):
             return np.empty(result)
         function, points = self.bind(given, shape)
@@ -75,19 +77,15 @@ class Pointwise:
     def checked(self, arrays: Sequence[Any]) -> tuple[dict[str, Floats], tuple[int, ...]]:
         """The arguments by name, if the table covers them, and their common shape."""
         given, parameters = {}, self._lookup.provenance.parameters
-        units = {axis.name: axis.units for axis in self._stored.axes} | {
-            n: p.unit for n, p in parameters.items()
-        }
         for name, array in zip(self.names, arrays, strict=True):
-            values = given[name] = as_floats(name, array, units.get(name, ""))
+            values = as_floats(name, array, self._units.get(name, ""))
             if name not in parameters:
-                given[name] = within(self._key, self._stored, name, values)
-            elif (
-                values.size
-                and not parameters[name].low <= values.min() <= values.max() <= parameters[name].high
-            ):
-                good = (values >= parameters[name].low) & (values <= parameters[name].high)
-                raise out_of_bounds(name, values[~good][0], parameters[name])
+                values = within(self._key, self._stored, name, values)
+            elif values.size:
+                for end in (values.min(), values.max()):
+                    if not parameters[name].low <= end <= parameters[name].high:
+                        raise out_of_bounds(name, end, parameters[name])
+            given[name] = values
         return given, common_shape(given)
 
     def bind(
@@ -102,7 +100,7 @@ class Pointwise:
         if not inner or any(x.size > 1 for x in design) or reads < 4 * math.prod(self.selection.shape):
             return self._field.scaled, _rows(design + inner, shape)
         nodes = self._field.nodes[len(design) :]
-        values = lookup.field([self.selection]).scaled(np.array([[x.item() for x in design]]))
+        values = self._by_parameters.scaled(np.array([[x.item() for x in design]]))
         values = values.reshape(*map(len, nodes), -1)
         return Interpolator(nodes, values, self._field.levels, lookup.taps), _rows(inner, shape)
 

@@ -12,9 +12,11 @@ from ghostgrid.errors import GhostgridError
 from ghostgrid.observables import ConditionalPDF
 from ghostgrid.tabulation.answering.broadcasting import common_shape, is_lazy, numbered
 from ghostgrid.tabulation.answering.lookup import Lookup
-from ghostgrid.tabulation.answering.pointwise import Pointwise
+from ghostgrid.tabulation.answering.pointwise import IN_PIECES, Pointwise
 from ghostgrid.tabulation.answering.scales import SATURATED, Scale
 from ghostgrid.tabulation.answering.selection import Selection
+from ghostgrid.tabulation.box import MAX_SEED
+from ghostgrid.tabulation.designs import require_room
 from ghostgrid.tabulation.interpolation.interpolator import Nodes, resample
 
 MISSING_PROBABILITY = 1e-3  # the most that may lie beyond the ends of the axis
@@ -72,6 +74,7 @@ class Quantiles:
         check_range("q", q, 0, 1)
         given, own_shape = self._cdf.checked([*arrays, self._x[0]])
         shape = common_shape({"q": q, **given})
+        require_room(shape, IN_PIECES)
         wanted, out = self._probit.forward(np.broadcast_to(q, shape).ravel()), np.empty(math.prod(shape))
         wanted = wanted.clip(1e-9 - SATURATED, SATURATED - 1e-9)  # 0 and 1 give the ends of the support
         if out.size and math.prod(own_shape) == 1:
@@ -113,11 +116,12 @@ def _bisect(probit: Callable[[Floats], Floats], points: Floats, x: Floats, wante
 
 def uniform_like(seed: int | None, arrays: Sequence[Any], size: int | None) -> Any:
     """Random probabilities, one for each point of `arrays`. A seed gives the same for any chunking."""
-    entropy = np.random.SeedSequence(None if seed is None else as_count("seed", seed, 0, 2**63 - 1))
+    entropy = np.random.SeedSequence(None if seed is None else as_count("seed", seed, 0, MAX_SEED))
     sized = {} if size is None else {"size": np.broadcast_to(0, as_count("size", size, 0, 2**31))}
     shape = common_shape(numbered(arrays) | sized)
     lazy = [array for array in arrays if is_lazy(array)]
     if not lazy or not shape:
+        require_room(shape, IN_PIECES)
         return np.random.default_rng(entropy).random(shape)
     import dask.array as da
 

@@ -50,6 +50,9 @@ def tabulate(
         chunk: The most parameter sets in a chunk of a new table, which is the unit of work and of loss.
         progress: Called with the number of sets that are done, and the total.
         storage_options: Passed to fsspec, and never stored.
+
+    Returns:
+        The finished `Table`.
     """
     processes = check_placement(client, workers)
     if progress is not None and not callable(progress):

@@ -36,6 +36,8 @@ def connect(settings: Mapping[str, Any]) -> Iterator[Any]:
 
     `kind` is "slurm" or "pbs". Other keys are those of dask-jobqueue's `SLURMCluster` or `PBSCluster`.
     """
+    if not isinstance(settings, Mapping):
+        raise GhostgridError(f"A cluster's settings must be a dict, not a {type(settings).__name__}.")
     if not settings:
         yield None
         return
@@ -84,6 +86,8 @@ def queue_options(settings: Mapping[str, Any]) -> tuple[Any, int, dict[str, Any]
         options.setdefault("processes", as_count("cores", options["cores"], 1, 4096))
     # The queue's nodes must reach the scheduler, so by default only holders of a fresh key may.
     options.setdefault("security", True)
+    if not isinstance(options.get("scheduler_options", {}), Mapping):
+        raise GhostgridError("scheduler_options must be a table of keys and values.")
     options["scheduler_options"] = {"dashboard_address": "127.0.0.1:0"} | options.get("scheduler_options", {})
     return cluster, jobs, options
 

@@ -74,7 +74,7 @@ class Request:
     def conflict(self, stored: Header) -> str:
         """Words for how a stored table differs from this one, apart from a Sobol design's length."""
         if stored.kind != "table":
-            return f"it holds an {stored.kind}"
+            return f"it is a store of the kind {stored.kind!r}"
         recorded = Provenance.from_dict(stored.content["provenance"])
         theirs, ours = as_json(recorded.to_dict()), as_json(self.provenance.to_dict())
         old, new = ({**design, "n": None} for design in (stored.content["design"], self.design.to_dict()))

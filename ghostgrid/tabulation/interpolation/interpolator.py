@@ -86,6 +86,7 @@ def resample(values: Floats, axis: int, nodes: Nodes, wanted: Floats, levels: Fl
 
 
 def _stencils(axis: Nodes, taps: int) -> Floats:
+    """The kernels' rows of `nodes` for one axis."""
     x, cells = axis.warped, np.arange(len(axis) - 1)
     rows = np.zeros((len(x), 7))
     rows[:, 0] = x
@@ -93,9 +94,8 @@ def _stencils(axis: Nodes, taps: int) -> Floats:
     stretch = np.searchsorted(ends, cells, "right")
     rows[:-1, kernels.LEAST], rows[:-1, kernels.MOST] = ends[stretch - 1], ends[stretch]
     windows = np.lib.stride_tricks.sliding_window_view(x, taps)
-    rows[: len(windows), 1 : 1 + taps] = 1 / (windows[:, :, None] - windows[:, None, :] + np.eye(taps)).prod(
-        axis=2
-    )
+    gaps = windows[:, :, None] - windows[:, None, :] + np.eye(taps)
+    rows[: len(windows), 1 : 1 + taps] = 1 / gaps.prod(axis=2)
     return rows
 
 
