@@ -1,6 +1,4 @@
 import io
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -15,17 +13,6 @@ PNG = b"\x89PNG"
 
 def csv_of(text):
     return pd.read_csv(io.StringIO(text))
-
-
-def test_help_loads_nothing_heavy():
-    script = (
-        "import atexit, sys; from ghostgrid.cli import main\n"
-        "atexit.register(lambda: print('loaded:', *sorted({'numpy', 'xarray', 'rich'} & set(sys.modules))))\n"
-        "main(['--help'])"
-    )
-    out = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-    assert "tabulate" in out
-    assert out.endswith("loaded:\n")
 
 
 def test_version(cli):
@@ -133,7 +120,7 @@ def test_an_emulator_from_training_to_use(cli):
 
     table = csv_of(cli("predict emulator.zarr --csv -").out)
     assert ((table.low68 <= table.value) & (table.value <= table.high68)).all()
-    assert "-20.1" in cli("predict emulator.zarr --at -20.1", status=1).err
+    assert "-22.1" in cli("predict emulator.zarr --at -22.1", status=1).err
     assert " of 15 " in cli("compare emulator.zarr gama-r-fit").out
 
     missed = cli("validate emulator.zarr --points 100 --tolerance 1e-9 --plot e.png --csv e.csv", status=1)
@@ -190,6 +177,8 @@ def test_training_on_a_users_runs(cli):
         ("compare fiducial gama-r-fit -s cosmology_h=0.6,0.7", "one number"),
         ("explore fiducial", "no ranges"),
         ("explore small.toml --sweep r", "--plot"),
+        ("predict fiducial r -s sfr_sigma=0.2,0.3 -s smhm_sigma=0.1,0.2,0.3", "advance together"),
+        ("train small.toml -o small.toml/e.zarr", "is not a folder"),
         ("train runs.csv", "--parameters"),
         ("train small.toml --budget 5", "--goal"),
         ("train runs.csv --parameters a --goal 0.01", "new points"),

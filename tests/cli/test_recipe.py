@@ -70,8 +70,13 @@ def test_short_forms_work_inside_a_joint_function(edited):
     )
 
 
-def test_a_byte_order_mark_is_ignored(edited):
-    assert edited("\n", "\N{BYTE ORDER MARK}\n").design.size == 64
+def test_recipes_as_windows_saves_them(tmp_path, recipes):
+    path, text = tmp_path / "a.toml", recipes["small"].replace("\n", "\r\n")
+    path.write_bytes(text.encode("utf-8-sig"))
+    assert read_recipe(path).design.size == 64
+    path.write_bytes(text.encode("utf-16"))
+    with pytest.raises(gg.GhostgridError, match="not text in UTF-8"):
+        read_recipe(path)
 
 
 def test_secrets_stay_out_of_a_recipes_repr(edited):
@@ -97,6 +102,7 @@ def test_secrets_stay_out_of_a_recipes_repr(edited):
         ("factor", "facter", "smhm_norm.*Did you mean 'factor'"),
         ("gama-r", "gamma-r", "Did you mean 'gama-r'"),
         ("0.25", "0.3", "miss -17"),
+        ("0.25", "1e9", "miss -17"),
         ("0.25", "0", "step = 0"),
         ("0.25", "1e-12", "more than 100,000"),
         ("[-0.1, 0.1]", "[-9, 0.1]", "sfr_offset = -9"),
@@ -106,6 +112,14 @@ def test_secrets_stay_out_of_a_recipes_repr(edited):
         ("n = 64", "n = 6.4", "whole number"),
         ("n = 64", 'n = 64\nkind = "grid"', "grid"),
         ("n = 64", "n = ", "not valid TOML.*line 11"),
+        ("n = 64", "n = 4,096", "line 11.*n = 4096"),
+        ("n = 64", "n = 64\nn = 32", "each key once"),
+        ("n = 64", "n =\N{NO-BREAK SPACE}64", "line 11.*NO-BREAK SPACE"),
+        ('"r"', "\N{LEFT DOUBLE QUOTATION MARK}r\N{RIGHT DOUBLE QUOTATION MARK}", "LEFT DOUBLE QUOTATION"),
+        ("[model]", "```toml\n[model]", "backticks"),
+        ("[model]", '[model]\nhalos = "C:\\Users\\hmf.csv"', "single quotes"),
+        ("[model]", '[table]\npath = "out\\table.zarr"\n[model]', "control character.*single quotes"),
+        ("[model]", '[table]\npath = "~no-such-user/t.zarr"\n[model]', "home folder"),
         ("[model]", "emulator = 3\n[model]", "must be a table"),
         ("[model]", "[emulator]\ntolerance = 1\n[model]", "tolerance = 1"),
         ("[model]", "[model]\nhalos = 3", "path in quotes"),

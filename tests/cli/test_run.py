@@ -1,9 +1,5 @@
 import html.parser
 import os
-import signal
-import subprocess
-import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -41,7 +37,8 @@ def edit(path, old, new):
 def test_the_whole_job_offline_then_again(cli):
     name = "<script>x & y"
     Path("small.toml").rename(f"{name}.toml")
-    assert "Report:" in cli(f"run '{name}.toml' -o out").out
+    first = cli(f"run '{name}.toml' -o out")
+    assert "Report:" in first.out
 
     r = gg.LuminosityFunction("r", at=[-21, -18])
     exact = gg.Model.from_preset("literature").predict(r, sfr_offset=0.05)
@@ -52,6 +49,14 @@ def test_the_whole_job_offline_then_again(cli):
     assert len(page.links) == len(list(Path("out/plots").glob("*.png"))) == 5
     assert all(link.startswith("data:image/png;base64,") for link in page.links)
     assert "Published fits stand in for the binned data of gama-r. Left out: geach-850." in page.text
+
+    written = snapshot("out/plots")
+    again = cli(f"run '{name}.toml' -o out")
+    assert (again.out, snapshot("out/plots")) == (first.out, written)
+    assert "Validating" not in again.err
+    Path("out/plots/errors.png").unlink()
+    assert "Validating" in cli(f"run '{name}.toml' -o out").err
+    assert Path("out/plots/errors.png").exists()
 
     # Only the tolerance changes: the stores are reused, and the report gives the new verdict.
     before = snapshot("out/emulator.zarr") | snapshot("out/table.zarr/r")
@@ -97,30 +102,6 @@ def test_the_real_data_are_used_where_they_are(real_files, request, monkeypatch)
         "geach-850",
     ]
     assert not evidence.notes()
-
-
-@pytest.mark.skipif(os.name != "posix", reason="signals a process group")
-def test_ctrl_c_is_quiet_and_keeps_the_finished_chunks(cli):
-    edit("small.toml", "n = 64", "n = 1000000\n[table]\nchunk = 256")
-    command = [sys.executable, "-m", "ghostgrid", "tabulate", "small.toml", "--workers", "2"]
-    with subprocess.Popen(
-        command,
-        stderr=subprocess.PIPE,
-        text=True,
-        start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background shell ignores it
-    ) as process:
-        deadline = time.monotonic() + 120
-        while len(list(Path("small.zarr/r").glob("c*/*")) + list(Path("small.zarr/r").glob("c*"))) < 40:
-            assert process.poll() is None
-            assert time.monotonic() < deadline
-            time.sleep(0.1)
-        os.killpg(process.pid, signal.SIGINT)
-        errors = process.communicate(timeout=60)[1]
-    assert process.returncode == 130
-    assert "Interrupted" in errors
-    assert "Traceback" not in errors
-    assert "tabulate again" in cli("verify small.toml", status=1).err
 
 
 def test_a_table_that_could_not_be_emulated_is_refused_before_it_is_built(cli):

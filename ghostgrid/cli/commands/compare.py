@@ -2,10 +2,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ghostgrid.cli import stages
 from ghostgrid.cli.options import Overwrite, Plot, Settings, SourceName
 from ghostgrid.cli.outputs import console
 from ghostgrid.cli.outputs.files import PLOT_SUFFIXES, check_output, save_figure
+from ghostgrid.cli.outputs.rows import comparison_rows
 
 
 def compare(
@@ -29,7 +29,7 @@ def compare(
     params = parse_settings(settings, named.source)
     h = hubble_constant({**named.source.params, **params})
     comparisons = [data.compare(named.source, data.load_data(dataset, h), **params) for dataset in datasets]
-    console.print_table(stages.comparison_rows(comparisons, floor))
+    console.print_table(comparison_rows(comparisons, floor))
     if plot:
         from ghostgrid.plotting import plot_comparisons
 

@@ -2,8 +2,8 @@ from typing import Annotated, Any
 
 from typer import Argument
 
-from ghostgrid.cli import stages
 from ghostgrid.cli.outputs import console
+from ghostgrid.cli.outputs.rows import parameter_rows
 
 
 def info(
@@ -22,7 +22,7 @@ def info(
     parameters = named.source.parameters
     varied_first = sorted(parameters, key=lambda key: parameters[key].low == parameters[key].high)
     print()
-    console.print_table(stages.parameter_rows(parameters, varied_first))
+    console.print_table(parameter_rows(parameters, varied_first))
 
 
 def _summary(source: Any) -> dict[str, str]:

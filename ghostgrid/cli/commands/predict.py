@@ -79,11 +79,19 @@ def _listings(
         raise GhostgridError(
             f"That makes {rows:,} rows, and the limit is {_MAX_ROWS:,}. Use `ghostgrid tabulate`."
         )
-    results = {"value": source.predict(wanted, **params)}
-    if hasattr(source, "interval"):
-        results["low68"], results["high68"] = source.interval(wanted, level=0.68, **params)
-    samples = {name: results["value"][name].values for name in params if name in results["value"].coords}
+    samples = {name: np.asarray(value, float) for name, value in params.items() if np.ndim(value)}
+    if any(len(values) != sets for values in samples.values()):
+        lengths = ", ".join(f"{len(values)} of {name}" for name, values in samples.items())
+        raise GhostgridError(f"Parameters with several values advance together, but --set gives {lengths}.")
+    fixed = {name: value for name, value in params.items() if name not in samples}
+    theta = np.column_stack([np.empty((sets, 0)), *samples.values()])
+    sources = {"value": source}
+    if hasattr(source, "interval_sources"):
+        sources["low68"], sources["high68"] = source.interval_sources(0.68)
+    # Evaluators, unlike predict, need no xarray, which takes longer to import than all the rest.
+    results = {name: one.evaluator(wanted, samples, **fixed)(theta) for name, one in sources.items()}
+    ends = np.cumsum([observable.size for observable in wanted.values()])
     return [
-        Listing(key, observable, {name: result[key].values for name, result in results.items()}, samples)
-        for key, observable in wanted.items()
+        Listing(key, item, {name: x[:, end - item.size : end] for name, x in results.items()}, samples)
+        for (key, item), end in zip(wanted.items(), ends, strict=True)
     ]

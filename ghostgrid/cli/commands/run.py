@@ -10,6 +10,7 @@ from ghostgrid.cli import stages
 from ghostgrid.cli.options import DEFAULT_RECIPE, Workers
 from ghostgrid.cli.outputs import console
 from ghostgrid.cli.outputs.files import ReportFolder
+from ghostgrid.cli.outputs.rows import comparison_rows
 from ghostgrid.errors import GhostgridError
 
 if TYPE_CHECKING:
@@ -30,49 +31,53 @@ def run(
 ) -> None:
     """Do the whole job: table, emulator, validation and report.
 
-    Running it again resumes, and reuses the table and the emulator.
+    Running it again resumes, and reuses whatever is up to date.
     """
     from ghostgrid.cli.outputs import report
     from ghostgrid.cli.recipes.job import read_recipe
     from ghostgrid.emulation.training import check_size
-    from ghostgrid.emulation.validation import MAX_VALUES
 
     recipe_file = recipe_file or DEFAULT_RECIPE
     recipe = read_recipe(recipe_file)
-    bins = sum(observable.size for observable in recipe.observables.values())
-    check_size(recipe.design.size, len(recipe.design.names), bins, recipe.method)
+    check_size(recipe.design.size, len(recipe.design.names), recipe.bins, recipe.method)
     folder = ReportFolder(output or Path(f"ghostgrid-{recipe_file.stem}"))
     folder.check(report.FILES)
     emulator_path = folder.path / "emulator.zarr"
     trained = gg.Emulator.load(emulator_path) if emulator_path.exists() else None
     evidence = report.Evidence.gather(recipe)
     place = recipe.table if recipe.names_its_table else str(folder.path / "table.zarr")
+
     table = stages.build_table(recipe, place, workers)
     if trained is None:
         emulator = stages.fit_emulator(table, method=recipe.method, seed=recipe.seed)
         emulator.save(emulator_path)
     else:
         emulator = _reused(trained, emulator_path, recipe, table)
-    # A small table is the sign of a costly model, whose validation should not dwarf the rest.
-    fresh = min(_FRESH_POINTS, max(_FEWEST_FRESH_POINTS, recipe.design.size), MAX_VALUES // bins)
-    errors = stages.validation_of(emulator, n=fresh, model=recipe.model)
-    with console.progress("Writing the report") as update:
-        folder.write(report.render(recipe_file.stem, recipe, evidence, emulator, errors, update))
+    wanted = report.Report(recipe_file.stem, recipe, evidence, emulator)
+    summary = wanted.written_in(folder)
+    if summary is None:
+        errors = stages.validation_of(emulator, n=_fresh_points(recipe), model=recipe.model)
+        with console.progress("Writing the report") as update:
+            summary = wanted.write(folder, errors, update)
+    else:
+        console.note(f"Reusing {folder.path / report.PAGE}")
 
     print()
     if evidence.comparisons:
-        console.print_table(stages.comparison_rows(evidence.comparisons))
+        console.print_table(comparison_rows(evidence.comparisons))
     if recipe.data:
         print(*evidence.notes(), "", sep="\n")
-    stages.print_validation(errors)
-    print()
-    paths = {
-        "Table": place,
-        "Emulator": emulator_path,
-        "Report": folder.path / report.PAGE,
-    }
-    console.print_table((f"{name}:", path) for name, path in paths.items())
-    stages.require_tolerance(errors, recipe.tolerance)
+    print(*summary.findings, "", sep="\n")
+    paths = {"Table:": place, "Emulator:": emulator_path, "Report:": folder.path / report.PAGE}
+    console.print_table(paths.items())
+    stages.require_tolerance(summary.p95, recipe.tolerance)
+
+
+def _fresh_points(recipe: Recipe) -> int:
+    """A small table is the sign of a costly model, whose validation should not dwarf the rest."""
+    from ghostgrid.emulation.validation import MAX_VALUES
+
+    return min(_FRESH_POINTS, max(_FEWEST_FRESH_POINTS, recipe.design.size), MAX_VALUES // recipe.bins)
 
 
 def _reused(emulator: gg.Emulator, path: Path, recipe: Recipe, table: gg.Table) -> gg.Emulator:

@@ -89,13 +89,12 @@ def _from_table(path: str, options: dict[str, Any]) -> gg.Emulator:
 
 def _from_recipe(path: str, options: dict[str, Any]) -> gg.Emulator:
     from ghostgrid.cli.recipes.job import read_recipe
-    from ghostgrid.tabulation.building.clusters import connect
 
     recipe = read_recipe(path)
     options = {"method": recipe.method, "seed": recipe.seed} | options
     if "tolerance" not in options:
         return stages.fit_emulator(stages.build_table(recipe, recipe.table), **options)
-    with connect(recipe.cluster) as client:
+    with stages.cluster_of(recipe) as client:
         # A cluster's workers cannot reach this machine's temporary folder.
         place = {"client": client, "path": recipe.table} if client else {}
         return _to_goal(recipe.model, recipe.observables, recipe.design.box, **options, **place)

@@ -11,6 +11,7 @@ from ghostgrid.cli import stages
 from ghostgrid.cli.options import Overwrite
 from ghostgrid.cli.outputs import console
 from ghostgrid.cli.outputs.files import PLOT_SUFFIXES, check_output, save_figure, save_listings, sibling
+from ghostgrid.cli.outputs.rows import error_rows
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -46,7 +47,7 @@ def validate(
     source = gg.open(*store_location(store))
     require_answers(source)
     report = stages.validation_of(source, n=points)
-    console.print_table(stages.error_rows(report))
+    console.print_table(error_rows(report))
     print()
     stages.print_validation(report)
     if csv:
@@ -57,7 +58,7 @@ def validate(
         save_figure(plot_errors(report, source.observables, tolerance), plot)
         save_figure(plot_worst_points(report), sibling(plot, "worst"))
     if tolerance is not None:
-        stages.require_tolerance(report, tolerance)
+        stages.require_tolerance(report.attrs["p95"], tolerance)
 
 
 def _per_bin(report: xr.Dataset, observables: Mapping[str, gg.Observable]) -> list[Listing]:

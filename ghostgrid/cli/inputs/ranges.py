@@ -12,6 +12,7 @@ from ghostgrid.observables.base import MAX_POINTS
 
 _ARRAY_KEYS = ("start", "stop", "step", "n", "log")
 _RELATIVE_KEYS = ("plus_minus", "factor")
+_LARGEST = 1e300  # so that the distance between two ends is finite
 
 
 def expand(form: Mapping[str, Any]) -> Floats:
@@ -20,7 +21,7 @@ def expand(form: Mapping[str, Any]) -> Floats:
         as_choice("key of an array", key, _ARRAY_KEYS)
     if set(form) - {"log"} not in ({"start", "stop", "step"}, {"start", "stop", "n"}):
         raise GhostgridError(f"An array needs start, stop, and either step or n; this has {', '.join(form)}.")
-    start, stop = as_number("start", form["start"]), as_number("stop", form["stop"])
+    start, stop = (as_number(end, form[end], -_LARGEST, _LARGEST) for end in ("start", "stop"))
     log = as_flag("log", form.get("log", False))
     if log and ("step" in form or min(start, stop) <= 0):
         raise GhostgridError("log = true needs n rather than step, and a positive start and stop.")
@@ -37,7 +38,7 @@ def _count(start: float, stop: float, step: Any) -> int:
     steps = abs(stop - start) / step if step else math.inf
     if steps >= MAX_POINTS:
         raise GhostgridError(f"step = {step:g} makes more than {MAX_POINTS:,} values. Use a larger one.")
-    if abs(steps - round(steps)) > 1e-6:
+    if abs(steps - round(steps)) > 1e-6 * min(steps, 1):
         raise GhostgridError(
             f"Steps of {step:g} from {start:g} miss {stop:g}. Change one of them, or give n."
         )

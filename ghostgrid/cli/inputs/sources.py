@@ -1,5 +1,7 @@
 """What SOURCE names on the command line, and the parameters set for it."""
 
+from __future__ import annotations
+
 import dataclasses
 from collections.abc import Mapping
 from pathlib import Path

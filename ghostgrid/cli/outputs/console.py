@@ -55,10 +55,12 @@ def _log(task: str) -> Iterator[Progress]:
 
 
 def print_table(rows: Iterable[Sequence[object]]) -> None:
-    cells = [[str(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+    print_columns([list(map(str, column)) for column in zip(*rows, strict=True)])
+
+
+def print_columns(columns: Sequence[Sequence[str]]) -> None:
+    row = "  ".join(f"%-{max(map(len, column))}s" for column in columns)
+    sys.stdout.writelines((row % cells).rstrip() + "\n" for cells in zip(*columns, strict=True))
 
 
 def duration(seconds: float) -> str:

@@ -22,12 +22,16 @@ PLOT_SUFFIXES = (".png", ".pdf", ".svg")
 
 
 def check_output(path: Path | None, suffixes: Collection[str], overwrite: bool) -> None:
+    """Refuse now a file that could not be written once the work is done."""
+    from ghostgrid.storage.folder import require_writable
+
     if path is None:
         return
     if path.suffix.lower() not in suffixes:
         raise GhostgridError(f"The name {path} must end in {' or '.join(suffixes)}.")
     if os.path.lexists(path) and not overwrite:
         raise GhostgridError(f"{path} exists. Choose another name, or pass --overwrite.")
+    require_writable(path.parent)
 
 
 def write_file(path: Path, content: bytes) -> None:
@@ -74,6 +78,10 @@ class ReportFolder:
         self._record = path / ".written.json"
 
     def check(self, names: Collection[str]) -> None:
+        """Refuse now what `write` would refuse later."""
+        from ghostgrid.storage.folder import require_writable
+
+        require_writable(self.path)
         hashes = self._hashes()
         for name in names:
             if os.path.lexists(self.path / name) and self._hash_of(name) not in hashes.get(name, ()):
@@ -89,6 +97,11 @@ class ReportFolder:
         write_file(self._record, json.dumps(self._hashes() | both).encode())
         for name, content in files.items():
             write_file(self.path / name, content)
+
+    def holds(self, names: Collection[str]) -> bool:
+        """Whether these files are all there, each as it was last written."""
+        hashes = self._hashes()
+        return all(name in hashes and self._hash_of(name) == hashes[name][-1] for name in names)
 
     def _hashes(self) -> dict[str, list[str]]:
         try:

@@ -31,6 +31,8 @@ SECTIONS = {
 
 @dataclasses.dataclass(frozen=True)
 class Recipe:
+    """What to tabulate, where, and how to emulate it. docs/recipes.md describes each key."""
+
     preset: str
     model: Model
     observables: dict[str, observables.Observable]
@@ -44,6 +46,11 @@ class Recipe:
     tolerance: float
     seed: int
     data: tuple[str, ...]
+
+    @property
+    def bins(self) -> int:
+        """The number of values for each parameter set."""
+        return sum(observable.size for observable in self.observables.values())
 
 
 def read_recipe(path: str | Path) -> Recipe:
