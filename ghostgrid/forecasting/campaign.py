@@ -18,7 +18,7 @@ _SLIVER = 1e-9  # a bin that reaches a survey's range by less than this does so 
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Sample:
+class Selection:
     """The galaxies of one survey or of both of two. `edges` are the bins `rows`, cut to their range."""
 
     surveys: tuple[Survey, ...]
@@ -26,7 +26,7 @@ class Sample:
     edges: Floats
 
     @classmethod
-    def of(cls, surveys: tuple[Survey, ...], bins: Floats) -> "Sample":
+    def of(cls, surveys: tuple[Survey, ...], bins: Floats) -> "Selection":
         low, high = max(survey.z[0] for survey in surveys), min(survey.z[1] for survey in surveys)
         edges = np.column_stack([bins[:, 0].clip(min=low), bins[:, 1].clip(max=high)])
         rows = np.flatnonzero(edges[:, 1] - edges[:, 0] > _SLIVER)
@@ -56,6 +56,10 @@ class Campaign:
 
     >>> campaign = Campaign(["lsst", "emu"], [0.2, 0.6, 1.0])
     >>> emulator = train(model, campaign.observables, box)
+
+    Attributes:
+        observables: What a table or an emulator must hold to answer a forecast: each survey's dN/dz and
+            bias, and each pair's dN/dz.
     """
 
     def __init__(self, surveys: Iterable[Survey | str] | Survey | str, bins: Any) -> None:
@@ -74,8 +78,8 @@ class Campaign:
                 f"bins must rise without overlapping, but {self.bins[row + 1].tolist()} follows "
                 f"{self.bins[row].tolist()}."
             )
-        self.singles = tuple(Sample.of((survey,), self.bins) for survey in self.surveys)
-        self.pairs = tuple(Sample.of(pair, self.bins) for pair in itertools.combinations(self.surveys, 2))
+        self.singles = tuple(Selection.of((survey,), self.bins) for survey in self.surveys)
+        self.pairs = tuple(Selection.of(pair, self.bins) for pair in itertools.combinations(self.surveys, 2))
         for survey, sample in zip(self.surveys, self.singles, strict=True):
             if not len(sample.rows):
                 raise GhostgridError(

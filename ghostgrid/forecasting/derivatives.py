@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 
 from ghostgrid.arguments import Floats
+from ghostgrid.emulation.emulator import Emulator
 from ghostgrid.sources.evaluator import Evaluator
+from ghostgrid.sources.model import Model
+from ghostgrid.sources.source import Source
 
 _TOLERANCE = 1e-5  # of quadrature that is to be differenced
 _CHANGE = 0.01  # the fraction by which one step should move the most sensitive value
@@ -29,23 +32,22 @@ class Derivatives:
 
 
 def derivatives(
-    source: Any, observables: list[Any], point: dict[str, float], fixed: dict[str, float], errors: Floats
+    source: Source, observables: list[Any], point: dict[str, float], fixed: dict[str, float], errors: Floats
 ) -> Derivatives:
     """Analytic where the source has them, and otherwise by differences. `errors` are those of the values."""
     theta = np.array(list(point.values()))
-    if hasattr(source, "jacobian"):
+    if isinstance(source, Emulator):
         return _analytic(source, observables, list(point), fixed, theta)
-    is_model = hasattr(source, "with_tolerance")
-    if is_model:
+    if isinstance(source, Model):
         source = source.with_tolerance(min(source.tolerance, _TOLERANCE))
     evaluate = source.evaluator(observables, list(point), **fixed)
     fine, coarse = _differences(evaluate, theta, errors)
-    unseen = _UNSEEN_ERROR["quadrature" if is_model else "table"]
+    unseen = _UNSEEN_ERROR["quadrature" if isinstance(source, Model) else "table"]
     return Derivatives(fine, fine - coarse, fine, unseen * np.eye(len(theta)))
 
 
 def _analytic(
-    emulator: Any, observables: list[Any], names: list[str], fixed: dict[str, float], theta: Floats
+    emulator: Emulator, observables: list[Any], names: list[str], fixed: dict[str, float], theta: Floats
 ) -> Derivatives:
     """An emulator's slope is in doubt by about its error over the width of its box."""
     evaluate = emulator.evaluator(observables, names, **fixed)

@@ -4,27 +4,27 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import linalg
 
 from ghostgrid.arguments import Floats, as_choice, as_number
-from ghostgrid.data import Measurement, load_data
-from ghostgrid.data.conventions import DEFAULT_H
 from ghostgrid.errors import GhostgridError
 from ghostgrid.forecasting.campaign import Campaign
 from ghostgrid.forecasting.derivatives import Derivatives, derivatives
-from ghostgrid.forecasting.noise import campaign_covariance, measurement_covariance
+from ghostgrid.forecasting.noise import campaign_covariance
 from ghostgrid.forecasting.samples import Samples
+from ghostgrid.inference.likelihood import Likelihood
+from ghostgrid.inference.posterior import Data, as_likelihoods
+from ghostgrid.inference.priors import Gaussian, as_prior
 from ghostgrid.observables import Observable
 from ghostgrid.sources.source import Source
+from ghostgrid.tabulation.box import Uniform
 
 if TYPE_CHECKING:
     import xarray as xr
-
-Data = Measurement | Campaign | str
 
 MAX_VALUES = 4000
 
@@ -33,32 +33,45 @@ _MARGIN = 5.0  # by which every direction's slope must exceed its estimated erro
 
 def fisher(
     source: Source,
-    data: Data | Iterable[Data],
+    data: Data | Campaign | Sequence[Data | Campaign],
     vary: Iterable[str],
-    /,
     *,
     priors: Mapping[str, Any] | None = None,
     floor_dex: float = 0.0,
     **params: float,
 ) -> xr.Dataset:
-    """The `fisher` matrix of the parameters `vary`, their `covariance`, `correlation` and errors.
+    """How well data would constrain the parameters `vary`, in the Gaussian approximation.
 
     >>> fisher(model, Campaign(["lsst", "emu"], bins), ["sfr_offset", "smhm_norm"]).sigma
 
     Args:
-        data: Independent of each other. A `Campaign` measures each survey's counts in its bins, with
-            Poisson noise and cosmic variance; a `Measurement`, or the name of one, brings its own errors.
+        source: A model, a grid table or an emulator.
+        data: One or a list of independent data. A `Campaign` measures each survey's counts in its bins,
+            with Poisson noise and cosmic variance. A `Likelihood`, a measurement or its name brings the
+            errors that it would have in a fit.
+        vary: The names of the parameters.
         priors: By parameter, a standard deviation, a `Gaussian` or a `LogGaussian`. Only widths matter.
         floor_dex: A further error on every value, independent between them.
         params: Where to take the derivatives, if not at the source's own values.
+
+    Returns:
+        Each parameter's `value`, its error with the others free (`sigma`) and fixed (`conditional_sigma`),
+            and the `fisher`, `covariance` and `correlation` matrices.
     """
     given = Samples(source, params)
     for name in given.columns:
         raise GhostgridError(f"A Fisher forecast is made at one point: give one value of {name}.")
     point = _point(source, vary, given.fixed)
     fixed = {name: value for name, value in given.fixed.items() if name not in point}
-    widths = _prior_widths(priors, point)
-    observables, root = _noise(source, data, fixed | point, as_number("floor_dex", floor_dex, 0.0, 3.0))
+    widths = _prior_widths(source, priors, point)
+    floor = as_number("floor_dex", floor_dex, 0.0, 3.0, "dex")
+    items = _independent(data, {**source.params, **given.fixed}, point, floor)
+    observables = [observable for item in items for observable in _observables(item)]
+    if (size := sum(observable.size for observable in observables)) > MAX_VALUES:
+        raise GhostgridError(
+            f"A Fisher forecast takes up to {MAX_VALUES:,} values, not {size:,}. Use wider bins."
+        )
+    root = linalg.block_diag(*(_noise_root(source, item, fixed | point, floor) for item in items))
     found = derivatives(source, observables, point, fixed, np.linalg.norm(root, axis=1))
     weighted = np.vstack([linalg.solve_triangular(root, found.slopes, lower=True), np.diag(1 / widths)])
     return _labelled(point, weighted.T @ weighted, _inverse(weighted, _doubts(found, root), list(point)))
@@ -79,71 +92,64 @@ def _point(source: Source, vary: Any, given: Mapping[str, float]) -> dict[str, f
     return point
 
 
-def _prior_widths(priors: Any, point: Mapping[str, float]) -> Floats:
-    names = list(point)
+def _prior_widths(source: Source, priors: Any, point: Mapping[str, float]) -> Floats:
     if not isinstance(priors, Mapping | None):
-        raise GhostgridError(f"priors must be {{parameter: standard deviation}}, not {priors!r}.")
-    widths = np.full(len(names), np.inf)
-    for name, prior in (priors or {}).items():
-        place = names.index(as_choice("varied parameter in priors", name, names))
-        width: Any = getattr(prior, "sigma", prior)
-        if hasattr(prior, "sigma") and prior.log:
-            width *= math.log(10) * point[name]
-        widths[place] = as_number(f"The standard deviation of {name}'s prior", width, 1e-100, 1e100)
-    return widths
+        raise GhostgridError(f"priors must be a dict of {{parameter: standard deviation}}, not {priors!r}.")
+    widths = dict.fromkeys(point, math.inf)
+    for name, width in (priors or {}).items():
+        as_choice("varied parameter in priors", name, point)
+        if isinstance(width, Mapping | Gaussian | Uniform | list | tuple):
+            prior = as_prior(name, width)
+            if not isinstance(prior, Gaussian):
+                raise GhostgridError(
+                    f"The prior of {name}, {width!r}, is flat, and adds nothing to a Fisher matrix. "
+                    "Leave it out, or give a standard deviation."
+                )
+            width = prior.sigma * (math.log(10) * point[name] if prior.log else 1.0)
+        unit = source.parameters[name].unit
+        widths[name] = as_number(f"The standard deviation of {name}'s prior", width, 1e-100, 1e100, unit)
+    return np.array(list(widths.values()))
 
 
-def _independent(data: Any, h: float) -> list[Measurement | Campaign]:
-    listed = data if isinstance(data, list | tuple) and data else [data]
-    items = [load_data(item, h) if isinstance(item, str) else item for item in listed]
-    for item in (item for item in items if not isinstance(item, Measurement | Campaign)):
+def _independent(
+    data: Any, params: Mapping[str, float], varied: Collection[str], floor: float
+) -> list[Campaign | Likelihood]:
+    listed = list(data) if isinstance(data, list | tuple) else [data]
+    campaigns = [item for item in listed if isinstance(item, Campaign)]
+    for first, second in itertools.combinations(campaigns, 2):
+        overlap = min(first.bins.max(), second.bins.max()) > max(first.bins.min(), second.bins.min())
+        for survey in (survey for survey in first.surveys if overlap and survey in second.surveys):
+            raise GhostgridError(f"{survey.name} is in two campaigns, and would count double. Join them.")
+    others = [item for item in listed if not isinstance(item, Campaign)]
+    terms = as_likelihoods(others, params, varied, floor) if others or not campaigns else ()
+    for term in (term for term in terms if term.incomplete_beyond is not None):
         raise GhostgridError(
-            f"data must be a Measurement, its name, a Campaign or a list, not a {type(item).__name__}. "
-            "For a Likelihood, give its .data, and its floor as floor_dex."
+            f"A Fisher forecast cannot vary the incompleteness of {term.data.name}. Drop incomplete_beyond, "
+            "and leave out the faint bins with select()."
         )
-    for item in items:
-        if isinstance(item, Measurement):
-            item.check_h(h)
-    for first, second in itertools.combinations(items, 2):
-        if isinstance(first, Measurement) and isinstance(second, Measurement):
-            same = first.observable == second.observable and np.array_equal(first.values, second.values)
-            if same:
-                raise GhostgridError(f"{first.name} is given twice, and would count double. Drop one.")
-        elif isinstance(first, Campaign) and isinstance(second, Campaign):
-            overlap = min(first.bins.max(), second.bins.max()) > max(first.bins.min(), second.bins.min())
-            for survey in (survey for survey in first.surveys if overlap and survey in second.surveys):
-                raise GhostgridError(f"{survey.name} is in two campaigns, and would count double. Join them.")
-    return items
+    return [*campaigns, *terms]
 
 
-def _noise(
-    source: Source, data: Any, params: Mapping[str, float], floor_dex: float
-) -> tuple[list[Observable], Floats]:
-    """The observables, and the Cholesky factor of their covariance."""
-    items = _independent(data, {**source.params, **params}.get("cosmology_h", DEFAULT_H))
-    observables: list[Observable] = []
-    for item in items:
-        observables += (
-            [s.distribution for s in item.singles] if isinstance(item, Campaign) else [item.observable]
-        )
-    if (size := sum(observable.size for observable in observables)) > MAX_VALUES:
+def _observables(item: Campaign | Likelihood) -> list[Observable]:
+    return (
+        [single.distribution for single in item.singles] if isinstance(item, Campaign) else [item.observable]
+    )
+
+
+def _noise_root(
+    source: Source, item: Campaign | Likelihood, params: Mapping[str, float], floor: float
+) -> Floats:
+    """The Cholesky factor of the covariance. A likelihood has the floor already."""
+    if isinstance(item, Likelihood):
+        return np.linalg.cholesky(item.covariance(source.evaluator(item.observable, (), **params)([])))
+    covariance = campaign_covariance(source, item, params, floor)
+    scale = np.sqrt(covariance.diagonal())
+    if np.linalg.eigvalsh(covariance / np.outer(scale, scale))[0] < 1e-10:
         raise GhostgridError(
-            f"A Fisher forecast takes up to {MAX_VALUES:,} values, not {size:,}. Use wider bins."
+            f"Some values of {item!r} repeat others exactly, as when two surveys see the same galaxies "
+            "in the same field. Leave one out, or give floor_dex."
         )
-    roots = []
-    for item in items:
-        if isinstance(item, Campaign):
-            covariance = campaign_covariance(source, item, params, floor_dex)
-        else:
-            covariance = measurement_covariance(item, floor_dex)
-        scale = np.sqrt(covariance.diagonal())
-        if np.linalg.eigvalsh(covariance / np.outer(scale, scale))[0] < 1e-10:
-            raise GhostgridError(
-                f"Some values of {item!r} repeat others exactly, as when two surveys see the same galaxies "
-                "in the same field. Leave one out, or give floor_dex."
-            )
-        roots.append(np.linalg.cholesky(covariance))
-    return observables, linalg.block_diag(*roots)
+    return np.linalg.cholesky(covariance)
 
 
 def _doubts(found: Derivatives, root: Floats) -> Floats:

@@ -41,8 +41,11 @@ def bands(
     >>> bands(emulator, "r", chains.draw(100_000)).sel(quantile=[0.16, 0.84])
 
     Args:
+        source: A model, a grid table or an emulator.
         wanted: Observables, as for `predict`, or a `Campaign`, for everything that `forecast` gives.
-        samples: Parameters by name: 1-D arrays of one length, or numbers.
+        samples: Parameters by name: 1-D arrays of one length, or numbers. A DataFrame serves too.
+        quantiles: From 0 to 1.
+        progress: Called with the name of a stage and the fraction that is done.
 
     Sets that do not fit in 64 MB of predictions are dealt at random into blocks, whose quantiles are
     averaged. That differs from sorting them all by less than the samples' own noise.

@@ -18,11 +18,14 @@ class Samples:
         if not isinstance(source, Source):
             raise GhostgridError(f"The source must be a model, a table or an emulator, not {source!r}.")
         if not hasattr(params, "keys"):
-            raise GhostgridError(f"Give samples as {{parameter: values}}, not as a {type(params).__name__}.")
+            raise GhostgridError(
+                "Give samples as {parameter: values}, such as chains.draw(n) gives, "
+                f"not as a {type(params).__name__}."
+            )
         self.source = source
         self.columns: dict[str, Floats] = {}
         self.fixed: dict[str, float] = {}
-        for name in params:
+        for name in list(params.keys()):  # an astropy table iterates over its rows
             parameter = source.parameters[as_choice("parameter", name, source.parameters)]
             values = as_floats(name, params[name], parameter.unit)
             # Checked now, so that a long job does not fail at its end.

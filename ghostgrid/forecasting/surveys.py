@@ -10,7 +10,7 @@ import numpy as np
 from ghostgrid.arguments import Floats
 from ghostgrid.errors import GhostgridError
 from ghostgrid.forecasting.background import Background
-from ghostgrid.forecasting.campaign import Campaign, Sample
+from ghostgrid.forecasting.campaign import Campaign, Selection
 from ghostgrid.forecasting.samples import Samples
 from ghostgrid.observables import RedshiftDistribution
 from ghostgrid.sources.source import Source
@@ -43,13 +43,21 @@ _WHY_NAN = (
 )
 
 
-def forecast(source: Source, surveys: Any, bins: Any = None, /, **params: Any) -> xr.Dataset:
+def forecast(source: Source, surveys: Any, bins: Any = None, **params: Any) -> xr.Dataset:
     """Counts, densities, bias and noise on (survey, redshift), and overlaps on (pair, redshift).
 
     >>> forecast(model, ["lsst", "emu"], [0.2, 0.6, 1.0])
 
-    `surveys` and `bins` are as for `Campaign`, or `surveys` is one. Keywords set parameters, and those
-    that are arrays add a `sample` dimension.
+    Args:
+        source: A model, or a grid table or an emulator of a campaign's `observables`.
+        surveys: Each a `Survey` or a preset's name; or a `Campaign`, which brings its own bins.
+        bins: The edges of the bins of redshift.
+        params: Values of parameters. Those that are 1-D arrays add a `sample` dimension.
+
+    Returns:
+        For each survey: `counts`, `dndz` per deg^2, `number_density` per Mpc^3, `bias`, `shot_noise`, and
+            the fractional errors `poisson` and `cosmic_variance`. For each pair: `overlap`, `overlap_dndz`,
+            `first_matched`, `second_matched` and `cross_shot_noise`.
     """
     if isinstance(surveys, Campaign) == (bins is not None):
         raise GhostgridError("Give either surveys and their bins of redshift, or a Campaign alone.")
@@ -153,18 +161,13 @@ class Forecaster:
         campaign = self._campaign
         halves = np.split(flat, [self._rows[0] * len(campaign.bins)])
         groups = ((_OF_A_SURVEY, campaign.singles), (_OF_A_PAIR, campaign.pairs))
+        rest = (len(campaign.bins), *flat.shape[1:])
         return [
-            dict(
-                zip(
-                    names,
-                    half.reshape(len(names), len(group), len(campaign.bins), *flat.shape[1:]),
-                    strict=True,
-                )
-            )
+            dict(zip(names, half.reshape(len(names), len(group), *rest), strict=True))
             for half, (names, group) in zip(halves, groups, strict=True)
         ]
 
-    def _spread(self, values: Floats, *groups: tuple[Sample, ...]) -> list[Floats]:
+    def _spread(self, values: Floats, *groups: tuple[Selection, ...]) -> list[Floats]:
         """From (sets, each sample's own bins) to a zero-filled (samples, bins, sets) for each group."""
         arrays, start = [], 0
         for group in groups:
@@ -174,7 +177,7 @@ class Forecaster:
                 start += len(sample.rows)
         return arrays
 
-    def _geometry(self, group: tuple[Sample, ...], rows: Any) -> tuple[Floats, Floats, Floats]:
+    def _geometry(self, group: tuple[Selection, ...], rows: Any) -> tuple[Floats, Floats, Floats]:
         """Widths in redshift, areas, and volumes per deg^2. A bin out of range is empty, so any will do."""
         edges = np.tile(self._campaign.bins, (len(group), 1, 1))
         for own, sample in zip(edges, group, strict=True):

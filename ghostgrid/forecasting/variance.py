@@ -13,7 +13,7 @@ import numpy as np
 from scipy.fft import fht, fhtoffset
 from scipy.interpolate import CubicSpline
 
-from ghostgrid.arguments import Floats
+from ghostgrid.arguments import Floats, Ints
 from ghostgrid.physics.cosmology import Cosmology
 from ghostgrid.physics.power import EisensteinHu98, TabulatedPower
 
@@ -22,10 +22,10 @@ Power = EisensteinHu98 | TabulatedPower
 _STEP = 0.01
 _LN_K = np.arange(-2048, 2048) * _STEP  # per Mpc; far wider than is used, to keep the transform's ends away
 _LN_R_RANGE = (-11.0, 11.0)  # Mpc
-# Separations need the most, to resolve the baryon peak within a deep bin.
-_SEPARATION_NODES, _DISTANCE_NODES, _ANGLE_NODES = 128, 6, 24
+_SEPARATION_NODES, _DISTANCE_NODES, _ANGLE_NODES = 4, 6, 24
 _CUSP = 2.0  # Mpc: separations are spaced evenly below this, and geometrically above
-_PANELS_AT_ONCE = 4
+_WIDEST_PANEL = 0.2  # of separations, in the logarithm; it resolves the baryon peak
+_PANELS_AT_ONCE = 64
 
 
 class MatterField:
@@ -48,17 +48,25 @@ class MatterField:
         total += total if np.array_equal(bins, other_bins) else self._second_behind(second, first, *angles)
         return 9 * total / (np.diff(first**3) * np.diff(second**3))[:, 0]
 
+    def covariance_matrix(self, bins: Floats, area: float, other_bins: Floats, other_area: float) -> Floats:
+        """Between every row of `bins` and every row of `other_bins`."""
+        shape = (len(bins), len(other_bins))
+        symmetric = np.array_equal(bins, other_bins)
+        rows, columns = np.triu_indices(len(bins)) if symmetric else np.indices(shape).reshape(2, -1)
+        matrix = np.zeros(shape)
+        matrix[rows, columns] = self.covariance(bins[rows], area, other_bins[columns], other_area)
+        return matrix + np.triu(matrix, 1).T if symmetric else matrix
+
     def _second_behind(self, first: Floats, second: Floats, chords: Floats, weights: Floats) -> Floats:
         """The integral over the pairs of points of which the one in `second` is the farther."""
         # The range of the nearer point's distance is linear in the separation, between these.
         kinks = np.sort((second[:, :, None] - first[:, None, :]).reshape(-1, 4).clip(min=0))
-        rows, panels = np.nonzero(np.diff(kinks) > 1e-9 * kinks[:, -1:])
+        rows, starts, ends = _panels(np.arcsinh(kinks / _CUSP))
         sums = np.empty(len(rows))
         for start in range(0, len(rows), _PANELS_AT_ONCE):
             part = slice(start, start + _PANELS_AT_ONCE)
-            row, panel = rows[part], panels[part]
-            low, high = (np.arcsinh(kinks[row, panel + end] / _CUSP) for end in (0, 1))
-            stretched, step = _gauss(low, high, _SEPARATION_NODES)
+            row = rows[part]
+            stretched, step = _gauss(starts[part], ends[part], _SEPARATION_NODES)
             gap, step = _CUSP * np.sinh(stretched), _CUSP * np.cosh(stretched) * step
             low = np.maximum(first[row, :1], second[row, :1] - gap)
             high = np.minimum(first[row, 1:], second[row, 1:] - gap)
@@ -69,6 +77,17 @@ class MatterField:
             along = across * near * far * self._growth(near) * self._growth(far) * depth
             sums[part] = (along.sum(axis=-1) * step).sum(axis=-1)
         return np.bincount(rows, sums, len(first)).astype(float)
+
+
+def _panels(kinks: Floats) -> tuple[Ints, Floats, Floats]:
+    """The row, start and end of equal panels between each row's kinks. Bins far apart need only one each."""
+    widths = np.diff(kinks).ravel()
+    counts = np.ceil(widths / _WIDEST_PANEL - 1e-9).astype(int)
+    interval = np.repeat(np.arange(len(counts)), counts)
+    within = np.arange(len(interval)) - (counts.cumsum() - counts)[interval]
+    width = widths[interval] / counts[interval]
+    starts = kinks[:, :-1].ravel()[interval] + within * width
+    return interval // (kinks.shape[1] - 1), starts, starts + width
 
 
 @functools.lru_cache(maxsize=16)

@@ -14,6 +14,7 @@ from ghostgrid.errors import GhostgridError
 from ghostgrid.inference import diagnostics
 from ghostgrid.inference.priors import Prior
 from ghostgrid.observables import Observable
+from ghostgrid.sources.model import Model
 from ghostgrid.sources.source import Source
 from ghostgrid.storage import Location, StorageOptions, load_arrays, save_arrays
 
@@ -30,14 +31,22 @@ class Chains:
     """Equally weighted samples from `fit`, after burn-in.
 
     >>> model.predict(observable, **chains.draw(200))
+
+    Attributes:
+        samples: Of the shape (chains, draws, parameters).
+        log_probability: Of the shape (chains, draws).
+        emulator_error: Each sample's exact minus its emulated log-likelihood; 0 without an emulator.
+        best: The best fit that was found, of the shape (parameters,).
+        setup: The model, priors, data sets, method and seed, as plain JSON.
+        record: The goals, the best fit's chi-squared and prediction, and what the run cost.
     """
 
-    samples: Floats  # (chains, draws, parameters)
-    log_probability: Floats  # (chains, draws)
-    emulator_error: Floats  # (chains, draws): exact minus emulated log-likelihood; 0 without an emulator
-    best: Floats  # (parameters,): the best fit that was found
-    setup: dict[str, Any]  # `Posterior.describe()`, the method and the seed
-    record: dict[str, Any]  # the goals, the best fit's chi-squared and prediction, and what the run cost
+    samples: Floats
+    log_probability: Floats
+    emulator_error: Floats
+    best: Floats
+    setup: dict[str, Any]
+    record: dict[str, Any]
 
     def save(self, path: Location, storage_options: StorageOptions = None) -> None:
         """Write a new store. Nothing at `path` is ever replaced."""
@@ -46,6 +55,7 @@ class Chains:
 
     @classmethod
     def load(cls, path: Location, storage_options: StorageOptions = None) -> Self:
+        """Read what `fit` or `save` stored."""
         arrays, header = load_arrays(path, "chains", storage_options)
         return cls(**{name: arrays[name] for name in _ARRAYS}, setup=header["setup"], record=header["record"])
 
@@ -55,27 +65,61 @@ class Chains:
 
     @property
     def names(self) -> tuple[str, ...]:
+        """The fitted parameters, in the order of the columns."""
         return self.prior.names
 
     @property
     def flat(self) -> Floats:
-        """(samples, parameters)."""
+        """The samples of all chains together, as (samples, parameters)."""
         return self.samples.reshape(-1, len(self.names))
 
     @property
     def best_fit(self) -> dict[str, float]:
+        """The best fit that was found, by name."""
         return dict(zip(self.names, self.best.tolist(), strict=True))
 
     @cached_property
+    def fixed(self) -> dict[str, float]:
+        """The parameters that the fit held away from its model's own values."""
+        components = self.setup["model"].get("components", {})
+        own = {
+            f"{slot}_{field}": value
+            for slot, component in components.items()
+            for field, value in (component["fields"] if component else {}).items()
+        }
+        return {name: value for name, value in self.setup["fixed"].items() if value != own.get(name)}
+
+    @cached_property
+    def source_names(self) -> tuple[str, ...]:
+        """`names`, without the parameters of incompleteness, which belong to the data."""
+        nuisance = {d["incompleteness"] for d in self.setup["data"] if d["incomplete_beyond"] is not None}
+        return tuple(name for name in self.names if name not in nuisance)
+
+    def model(self) -> Model:
+        """The fit's model at the best fit. One with a relation of your own cannot be rebuilt."""
+        if "components" not in self.setup["model"]:
+            raise GhostgridError(
+                "These chains were fitted with a source that cannot be rebuilt: pass it as model=."
+            )
+        return Model.from_description(self.setup["model"]).with_params(**self._best_params)
+
+    @property
+    def _best_params(self) -> dict[str, float]:
+        return self.fixed | {name: self.best_fit[name] for name in self.source_names}
+
+    @cached_property
     def r_hat(self) -> Floats:
+        """Each parameter's rank-normalised R-hat, which nears 1 as the chains come to agree."""
         return diagnostics.r_hat(self.samples)
 
     @cached_property
     def effective_size(self) -> Floats:
+        """For each parameter, the number of independent samples that these are worth."""
         return diagnostics.effective_size(self.samples)
 
     @property
     def converged(self) -> bool:
+        """Whether every parameter meets the goals that `fit` was given."""
         return self.meets(self.record["r_hat_goal"], self.record["samples_goal"])
 
     def meets(self, r_hat: float, samples: float) -> bool:
@@ -100,10 +144,10 @@ class Chains:
         return found
 
     def draw(self, n: int, seed: int = 0) -> dict[str, Floats]:
-        """n samples of the source's parameters by name, as `predict` takes them."""
+        """n samples by name, as `predict` and `bands` take them. They include the `fixed` values."""
         rows = self.draw_rows(n, np.random.default_rng(as_count("seed", seed, 0, 2**63)))
-        nuisance = {d["incompleteness"] for d in self.setup["data"] if d["incomplete_beyond"] is not None}
-        return {name: rows[:, i].copy() for i, name in enumerate(self.names) if name not in nuisance}
+        drawn = {name: rows[:, self.names.index(name)].copy() for name in self.source_names}
+        return drawn | {name: np.full(n, value) for name, value in self.fixed.items()}
 
     def draw_rows(self, n: int, random: np.random.Generator) -> Floats:
         """(n, parameters). None repeats until all have been used."""
@@ -130,7 +174,7 @@ class Chains:
         return xr.Dataset(variables, {"parameter": list(self.names)}, attrs)
 
     def describe(self) -> list[str]:
-        """A few plain sentences."""
+        """Sentences on convergence, the best fit, the exact correction and anything that needs a look."""
         record, slowest, worst = self.record, self.effective_size.argmin(), self.r_hat.argmax()
         lines = [
             f"{'Converged' if self.converged else 'NOT converged'}: R-hat is at most {self.r_hat[worst]:.3f} "
@@ -169,8 +213,7 @@ class Chains:
 
     def predict_best(self, source: Source, observables: list[Observable]) -> Floats:
         """The flat values of `observables` at the best fit."""
-        params = {name: value for name, value in self.best_fit.items() if name in source.params}
-        return source.evaluator(tuple(observables), (), **self.setup["fixed"], **params)([])
+        return source.evaluator(tuple(observables), (), **self._best_params)([])
 
     def to_arviz(self) -> Any:
         """A DataTree for ArviZ 1, and an InferenceData for earlier versions."""

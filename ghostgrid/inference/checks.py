@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from ghostgrid.arguments import Floats, as_count, as_flag
-from ghostgrid.data import DATASETS, Measurement, load_data
-from ghostgrid.data.conventions import DEFAULT_H
+from ghostgrid.data import Measurement
 from ghostgrid.emulation.emulator import MAX_SEED
 from ghostgrid.errors import GhostgridError
 from ghostgrid.inference.chains import Chains
 from ghostgrid.inference.likelihood import Likelihood
-from ghostgrid.inference.posterior import Data, Posterior, digest_of
+from ghostgrid.inference.posterior import Data, Posterior, digest_of, loaded
 from ghostgrid.inference.schechter import Function, schechter_parameters
 from ghostgrid.observables import from_dict
 from ghostgrid.sources.model import Model
@@ -46,16 +45,26 @@ class Statistic:
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Check:
-    """What a posterior predicts for one measurement, and whether the measurement is among the likely."""
+    """What a posterior predicts for one measurement, and whether the measurement is among the likely.
+
+    Attributes:
+        fitted: Whether the measurement was in the fit.
+        predictions: Of the shape (draws, bins).
+        replicas: The same, as they might have been measured.
+        statistics: "chi_squared", "pca" and, where it applies, "schechter".
+        components: How many the "pca" statistic keeps.
+        schechter: The data's knee, slope and normalisation, and then each replica's.
+        undefined: How many draws were left out because the model is undefined for them here.
+    """
 
     likelihood: Likelihood
     fitted: bool
-    predictions: Floats  # (draws, bins)
-    replicas: Floats  # the same, as they might have been measured
-    statistics: Mapping[str, Statistic]  # "chi_squared", "pca" and, where it applies, "schechter"
-    components: int  # kept by the "pca" statistic
-    schechter: Floats | None  # (1 + draws, 3): the data's parameters, then each replica's
-    undefined: int  # draws left out because the model is undefined for them here
+    predictions: Floats
+    replicas: Floats
+    statistics: Mapping[str, Statistic]
+    components: int
+    schechter: Floats | None
+    undefined: int
 
     @property
     def data(self) -> Measurement:
@@ -63,6 +72,7 @@ class Check:
 
     @property
     def p_values(self) -> dict[str, float]:
+        """By statistic, the share of replicas that are at least as discrepant as the data."""
         return {name: statistic.p_value for name, statistic in self.statistics.items()}
 
     @property
@@ -88,43 +98,56 @@ def check(
 ) -> Check:
     """Compare a measurement, fitted or not, with what n samples of a posterior predict for it.
 
+    >>> check(chains, "zwaan-hi").p_values
+
     Args:
-        data: Unless it is a `Likelihood`, data that were fitted keep the error model of the fit.
+        chains: The result of `fit`.
+        data: A `Likelihood`, a measurement or a name. Unless it is a `Likelihood`, data that were
+            fitted keep the error model of the fit.
         model: Needed only if the fit's model cannot be rebuilt, since it has a relation of your own.
         noise: Add the measurement's errors to the predictions. The paper does not, and then even a true
             model is rejected by noisy data.
+
+    Returns:
+        A `Check`, with the `p_values`, the `median_offset` in dex, and the `predictions` and `replicas`.
     """
     if not isinstance(chains, Chains):
         raise GhostgridError(f"check takes the result of fit or Chains.load(path), not {chains!r}.")
     if isinstance(data, list | tuple):
         raise GhostgridError("check takes one data set at a time.")
     random = np.random.default_rng(as_count("seed", seed, 0, MAX_SEED))
-    source = model_of(chains) if model is None else model
+    noise = as_flag("noise", noise)
+    source = chains.model() if model is None else model
     if not isinstance(source, Source):
         raise GhostgridError(f"model must be a Model, a Table or an Emulator, not {model!r}.")
     if isinstance(model, Model):
         _require_fitted_model(chains, model)
-    if isinstance(data, str):
-        data = load_data(data, hubble_constant_of(chains, source))
-    digest = digest_of(data.data if isinstance(data, Likelihood) else data) if isinstance(data, Data) else ""
-    stored: dict[str, Any] = next((entry for entry in chains.setup["data"] if entry["sha256"] == digest), {})
-    options = {name: value for name, value in stored.items() if name not in ("name", "sha256")}
-    term = data if isinstance(data, Likelihood) else Likelihood(data, **options)
+    term, fitted = _likelihood(chains, loaded(data, {**source.params, **chains.fixed}))
     n = as_count("n", n, _FEWEST_DRAWS, MAX_VALUES // len(term.data))
     predictions = _predictions(chains, term, source, chains.draw_rows(n, random))
     # One set of replicas gives the means and variances, and another is judged by them, as the data are.
-    reference, replicas = (
-        term.replicate(predictions, random) if as_flag("noise", noise) else predictions for _ in range(2)
-    )
+    reference, replicas = (term.replicate(predictions, random) if noise else predictions for _ in range(2))
     judged = np.vstack([term.observed, replicas])
     chi_squared, pca, components = discrepancies(term.compared(reference), term.compared(judged))
     statistics = {"chi_squared": chi_squared, "pca": pca}
     schechter = None
     if fits := _schechter_fits(term, reference, judged):
         statistics["schechter"], schechter = discrepancies(*fits, unexplained=0.0)[1], fits[1]
-    return Check(
-        term, bool(stored), predictions, replicas, statistics, components, schechter, n - len(predictions)
-    )
+    return Check(term, fitted, predictions, replicas, statistics, components, schechter, n - len(predictions))
+
+
+def _likelihood(chains: Chains, data: Any) -> tuple[Likelihood, bool]:
+    """The data with their error model, and whether they were fitted."""
+    measured = data.data if isinstance(data, Likelihood) else data
+    stored = fit_entry(chains, measured) if isinstance(measured, Measurement) else {}
+    options = {name: value for name, value in stored.items() if name not in ("name", "sha256")}
+    return data if isinstance(data, Likelihood) else Likelihood(data, **options), bool(stored)
+
+
+def fit_entry(chains: Chains, data: Measurement) -> dict[str, Any]:
+    """What the fit recorded of these data: empty, unless they were fitted whole."""
+    digest = digest_of(data)
+    return next((entry for entry in chains.setup["data"] if entry["sha256"] == digest), {})
 
 
 def discrepancies(
@@ -157,14 +180,6 @@ def _schechter_fits(term: Likelihood, reference: Floats, judged: Floats) -> tupl
     return first[~np.isnan(first).any(axis=1)], second[~np.isnan(second).any(axis=1)]
 
 
-def model_of(chains: Chains) -> Model:
-    if "components" not in chains.setup["model"]:
-        raise GhostgridError(
-            "These chains were fitted with a source that cannot be rebuilt: pass it as model=."
-        )
-    return Model.from_description(chains.setup["model"])
-
-
 def _require_fitted_model(chains: Chains, model: Model) -> None:
     if stored := chains.record.get("prediction"):
         values = chains.predict_best(model, [from_dict(observable) for observable in stored["observables"]])
@@ -175,18 +190,6 @@ def _require_fitted_model(chains: Chains, model: Model) -> None:
             )
 
 
-def hubble_constant_of(chains: Chains, source: Source) -> float:
-    return {**source.params, **chains.setup["fixed"]}.get("cosmology_h", DEFAULT_H)
-
-
-def fitted_data(chains: Chains) -> dict[str, Measurement]:
-    """The published data sets that were fitted whole, which their names alone bring back."""
-    h = hubble_constant_of(chains, model_of(chains))
-    entries = [entry for entry in chains.setup["data"] if entry["name"] in DATASETS]
-    loaded = [(load_data(entry["name"], h), entry["sha256"]) for entry in entries]
-    return {data.name: data for data, digest in loaded if digest_of(data) == digest}
-
-
 def _predictions(chains: Chains, term: Likelihood, source: Source, theta: Floats) -> Floats:
     """As the survey would find them, without the draws for which the model is undefined."""
     incomplete = term.incomplete_beyond is not None
@@ -195,7 +198,7 @@ def _predictions(chains: Chains, term: Likelihood, source: Source, theta: Floats
             f"The fit did not sample {term.incompleteness}, so {term.data.name} cannot be checked with "
             "incomplete_beyond. Drop that, and leave out the faint bins."
         )
-    names = [*chains.draw(1), *([term.incompleteness] if incomplete else [])]
+    names = [*chains.source_names, *([term.incompleteness] if incomplete else [])]
     theta = theta[:, [chains.names.index(name) for name in names]]
     priors = {name: chains.setup["priors"][name] for name in names}
     values = Posterior(source, term, priors, chains.setup["fixed"]).predict(theta)

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import os
 import time
 from pathlib import Path
@@ -50,21 +51,27 @@ def fit(
 ) -> Chains:
     """Sample until every parameter has `samples` effective samples and an R-hat of at most `r_hat`.
 
+    >>> chains = fit(Posterior(model, "gama-r", {"sfr_offset": (-1, 1)}), "chains.zarr")
+
     Args:
+        posterior: Of up to 100 parameters and 10,000 values.
         path: Where to store the result. The same call resumes from the checkpoints kept beside it, or
             returns the finished result.
         method: "emulated" steps on an emulator and corrects it with exact quadrature. It is the default for
             a Model, and for an emulator whose model can be rebuilt. "tempered" is the same sampler on the
             source alone, and "emcee" that package's ensemble with differential moves.
         budget: Seconds after which `NotConverged` is raised, with the samples so far.
-        starts: Of the search for modes.
+        chains: How many run side by side.
+        starts: How many searches for modes there are.
+        seed: The same seed gives the same samples, however often the fit is stopped and resumed.
+        progress: Called with the name of a stage and the fraction that is done.
     """
     if not isinstance(posterior, Posterior):
         raise GhostgridError(f"fit takes a Posterior(source, data, priors), not {posterior!r}.")
     as_count("The number of fitted parameters", len(posterior.names), 1, MAX_PARAMETERS)
     as_count("The number of fitted values", posterior.size, 1, MAX_BINS)
     goals = as_number("r_hat", r_hat, 1.001, 2.0), as_count("samples", samples, 10, 10**6)
-    budget, began = as_number("budget (s)", budget, 0, 1e8), time.monotonic()
+    budget, began = as_number("budget (s)", budget, 0, 1e8, "s"), time.monotonic()
     options = {
         "chains": as_count("chains", chains, 4, 1024),
         "starts": as_count("starts", starts, 1, MAX_STARTS),
@@ -73,45 +80,70 @@ def fit(
     method, exact = _method_and_target(posterior, method)
     setup = as_json(posterior.describe() | {"method": method, **options, "probes": _probes(posterior)})
     result = None if path is None else _local(path)
-    if result is not None and (finished := _finished(result, setup, goals)):
-        return finished
     checkpoints = None if result is None else Checkpoints(result, setup)
-    state = checkpoints.load(exact) if checkpoints else State()
-    done, report = 0.0, part(progress)
-    sampler = (Ensemble if method == "emcee" else Sampler)(
-        exact,
-        state,
-        emulate=method == "emulated",
-        stand_in=None if exact is posterior else posterior,
-        report=lambda stage: report(stage, done),
-        **options,
-    )
-    saved = time.monotonic()
-    # One thread is as fast on matrices this small, and gives the same samples on any number of cores.
-    with threadpool_limits(1):
-        while (share := _share_of_goals(sampler, *goals)) < 1 and time.monotonic() - began < budget:
+    found = None if result is None else _finished(result, setup, goals)
+    if found is None:
+        state, report = checkpoints.load(exact) if checkpoints else State(), part(progress)
+        sampler = (Ensemble if method == "emcee" else Sampler)(
+            exact,
+            state,
+            emulate=method == "emulated",
+            stand_in=None if exact is posterior else posterior,
+            **options,
+        )
+        # One thread is as fast on matrices this small, and gives the same samples on any number of cores.
+        with threadpool_limits(1):
+            converged = _run(sampler, goals, began + budget, checkpoints, report)
+            found = _chains(sampler, setup, goals) if _has_draws(sampler) else None
+        if found is None or not converged:
+            remedy = "Run it again to go on from there." if checkpoints else "Raise budget."
+            raise NotConverged(f"The budget of {budget:g} s ran out. {_shortfall(found)} {remedy}", found)
+        if result is not None:
+            found.save(result)
+        report("done", 1.0)
+    if checkpoints:
+        checkpoints.remove()
+    return found
+
+
+def _run(
+    sampler: Sampler,
+    goals: tuple[float, int],
+    deadline: float,
+    checkpoints: Checkpoints | None,
+    report: Progress,
+) -> bool:
+    """Advance until the goals are met, or else the deadline. However that ends, every whole turn is saved."""
+    state, saved = sampler.state, time.monotonic()
+    whole = dataclasses.replace(state)
+    try:
+        while (share := _share_of_goals(sampler, *goals)) < 1 and time.monotonic() < deadline:
             done = 0.6 + 0.4 * share if state.steps else 0.6 * state.rung / len(sampler.ladder)
-            report("sampling" if state.steps else "warming up", done)
+            sampler.report = functools.partial(_report_at, report, done)
+            sampler.report("sampling" if state.steps else "warming up")
             start = time.monotonic()
             sampler.advance()
             state.seconds += time.monotonic() - start
+            whole = dataclasses.replace(state)
             if checkpoints and time.monotonic() - saved >= CHECKPOINT_SECONDS:
-                checkpoints.save(state)
+                checkpoints.save(whole)
                 saved = time.monotonic()
-        if checkpoints and share < 1 and state.turn:
-            checkpoints.save(state)
-        found = _chains(sampler, setup, goals) if _has_draws(sampler) else None
-    if found is None or share < 1:
-        reached = found.describe()[0] if found else "NOT converged: the warm-up is not over."
-        if found and found.converged:
-            reached = "NOT converged: the chains meet their goals so far, but are too short to judge."
-        remedy = "Run it again to go on from there." if checkpoints else "Raise budget."
-        raise NotConverged(f"The budget of {budget:g} s ran out. {reached} {remedy}", found)
-    if result is not None and checkpoints:
-        found.save(result)
-        checkpoints.remove()
-    report("done", 1.0)
-    return found
+    finally:
+        if checkpoints:
+            checkpoints.save(whole)
+    return share >= 1
+
+
+def _report_at(report: Progress, done: float, stage: str) -> None:
+    report(stage, done)
+
+
+def _shortfall(found: Chains | None) -> str:
+    if found is None:
+        return "NOT converged: the warm-up is not over."
+    if found.converged:
+        return "NOT converged: the chains meet their goals so far, but are too short to judge."
+    return found.describe()[0]
 
 
 def _method_and_target(posterior: Posterior, method: str | None) -> tuple[str, Posterior]:
@@ -148,7 +180,7 @@ def _probes(posterior: Posterior) -> list[float]:
     theta = posterior.prior.from_normal(
         0.5 * np.sin(np.outer([0, 1, 2], np.arange(1, len(posterior.names) + 1)))
     )
-    return np.arcsinh(np.maximum(posterior.log_likelihoods(theta), -1e300)).tolist()
+    return np.arcsinh(np.maximum(posterior.unchecked_log_likelihood(theta), -1e300)).tolist()
 
 
 def require_fit_of(posterior: Posterior, chains: Chains, path: Path) -> None:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import reprlib
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +10,8 @@ import numpy as np
 from scipy.special import xlogy
 
 from ghostgrid.arguments import Floats, as_choice, as_flag, as_number
-from ghostgrid.data.measurement import Measurement, moved
+from ghostgrid.data import Measurement, load_data
+from ghostgrid.data.measurement import moved
 from ghostgrid.errors import GhostgridError
 from ghostgrid.observables import Observable
 
@@ -17,6 +19,7 @@ FORMS = ("split_normal", "gaussian", "barlow", "poisson")
 
 _LN10 = math.log(10)
 _TINY = 1e-300  # keeps the logarithm of an empty bin finite
+_EMPTY = 1e-100  # keeps the variance of an empty bin above zero
 _DEEPEST = 0.01  # a lower error bar that reaches zero is taken to end at this share of the value
 
 
@@ -24,9 +27,10 @@ _DEEPEST = 0.01  # a lower error bar that reaches zero is taken to end at this s
 class Likelihood:
     """A measurement and its error model.
 
-    >>> Likelihood(load_data("gama-r"), floor=0.03, normalisation=0.05)
+    >>> Likelihood("gama-r", floor=0.03, normalisation=0.05)
 
     Args:
+        data: A measurement, or a name for `load_data`.
         form: "split_normal" takes the error on the prediction's side. "gaussian" takes the data's
             covariance, or else the mean of the two errors; it is the default for data with a covariance.
             "barlow" is the series of Barlow (2003). "poisson" needs data that were read as counts.
@@ -40,7 +44,7 @@ class Likelihood:
     """
 
     data: Measurement
-    form: str = ""
+    form: str | None = None
     _: dataclasses.KW_ONLY
     log: bool = False
     floor: float = 0.0
@@ -51,18 +55,22 @@ class Likelihood:
     at_centres: bool = False
 
     def __post_init__(self) -> None:
-        data = self.data
+        data = load_data(self.data) if isinstance(self.data, str) else self.data
         if not isinstance(data, Measurement):
-            raise GhostgridError(f"A likelihood needs the result of load_data or read_data, not {data!r}.")
+            raise GhostgridError(
+                "data must be a Measurement, such as load_data and read_data give, or a data set's name, "
+                f"not {reprlib.repr(data)}."
+            )
         default = "split_normal" if data.covariance is None else "gaussian"
-        beyond = self.incomplete_beyond
+        beyond, unit = self.incomplete_beyond, data.observable.axes[0].units
         self.__dict__.update(
-            form=as_choice("form of likelihood", self.form or default, FORMS),
+            data=data,
+            form=as_choice("form of likelihood", default if self.form is None else self.form, FORMS),
             log=as_flag("log", self.log),
-            floor=as_number("floor (dex)", self.floor, 0.0, 3.0),
+            floor=as_number("floor (dex)", self.floor, 0.0, 3.0, "dex"),
             normalisation=as_number("normalisation", self.normalisation, 0.0, 10.0),
             student=None if self.student is None else as_number("student", self.student, 1.0, 1e6),
-            incomplete_beyond=None if beyond is None else as_number("incomplete_beyond", beyond),
+            incomplete_beyond=None if beyond is None else as_number("incomplete_beyond", beyond, unit=unit),
             at_centres=as_flag("at_centres", self.at_centres),
         )
         if not isinstance(self.incompleteness, str) or not self.incompleteness.isidentifier():
@@ -133,6 +141,16 @@ class Likelihood:
         growth = np.sqrt(1 + np.square(shared).sum(axis=1))
         along = (residuals * shared).sum(axis=1) / (growth * (1 + growth))
         return residuals - along[:, None] * shared, 2 * np.log(growth)
+
+    def covariance(self, prediction: Floats) -> Floats:
+        """The covariance of a Gaussian that tells as much about a prediction of the shape (bins,)."""
+        prediction = np.maximum(prediction, _EMPTY)
+        if self.form == "poisson":
+            return np.diag(prediction / self.data.exposure)
+        root = np.diag(np.mean(self._errors, axis=0)) if self._factors is None else self._factors[0]
+        root = root * np.where(self._logged, prediction, 1.0)[:, None]
+        tails = (self.student + 3) / (self.student + 1) if self.student else 1.0
+        return tails * root @ root.T + self.normalisation**2 * np.outer(prediction, prediction)
 
     def whiten(self, difference: Floats) -> Floats:
         """Differences, on the scale that is compared, in units of the symmetric errors."""

@@ -25,7 +25,7 @@ _SAME_MODE = 0.5  # optima this close in chi-squared count as one
 
 @dataclasses.dataclass(frozen=True)
 class BestFit:
-    """A local optimum, and how many starts ended there."""
+    """A local optimum: its `params` by name, its `chi_squared`, and how many `starts` ended there."""
 
     params: dict[str, float]
     chi_squared: float
@@ -35,7 +35,10 @@ class BestFit:
 def maximise(posterior: Posterior, starts: int = 64, seed: int = 0) -> list[BestFit]:
     """The maxima of the likelihood that random starts reach, best first.
 
-    The limits of the priors bound the search, and Gaussian priors count as further data.
+    The limits of the priors bound the search, and Gaussian priors count as further data. Each result has
+    its `params` by name, its `chi_squared`, and the number of `starts` that ended there.
+
+    >>> model.with_params(**maximise(posterior)[0].params)
     """
     if not isinstance(posterior, Posterior):
         raise GhostgridError(f"maximise takes a Posterior, not {posterior!r}.")

@@ -1,15 +1,16 @@
 """The log-probability of parameters, given data."""
 
+import dataclasses
 import hashlib
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import block_diag
 
-from ghostgrid.arguments import Floats, as_floats, as_number
+from ghostgrid.arguments import Floats, as_choice, as_number
 from ghostgrid.data import Measurement, load_data
 from ghostgrid.data.conventions import DEFAULT_H
 from ghostgrid.emulation.emulator import Emulator
@@ -37,9 +38,15 @@ class Posterior:
     lacks a constant that depends on the data alone.
 
     Args:
+        source: A model, a grid table or an emulator.
         data: One or several of: a `Likelihood`, a measurement, or a name for `load_data`.
         priors: By parameter: a range as for `Sobol`, a `Gaussian` or a `LogGaussian`.
         fixed: Parameters to hold away from the source's values.
+
+    Attributes:
+        names: The fitted parameters, in the order of the columns.
+        prior: Has their limits, `low` and `high`, and the transform `from_unit` for nested samplers.
+        likelihoods: One for each data set.
     """
 
     def __init__(
@@ -51,9 +58,9 @@ class Posterior:
     ) -> None:
         if not isinstance(source, Source):
             raise GhostgridError(f"source must be a Model, a Table or an Emulator, not {source!r}.")
-        given = by_parameter(fixed, "its value") if fixed else {}
-        self.source, self.fixed = source, {name: as_number(name, value) for name, value in given.items()}
-        self.likelihoods = as_likelihoods(data, {**source.params, **self.fixed})
+        self.source, self.fixed = source, _fixed_values(source, fixed)
+        fitted = by_parameter(priors, "its prior")
+        self.likelihoods = as_likelihoods(data, {**source.params, **self.fixed}, fitted)
         slopes = {t.incompleteness: t for t in self.likelihoods if t.incomplete_beyond is not None}
         self.prior = Prior(priors, {**dict.fromkeys(slopes, Parameter(0.0)), **source.parameters})
         self.names = self.prior.names
@@ -65,7 +72,7 @@ class Posterior:
                 )
         self.varied = np.flatnonzero([name not in slopes for name in self.names])
         vary = [self.names[column] for column in self.varied]
-        self._predict = Predictor(source, self.likelihoods, vary, self.fixed)
+        self._predictor = Predictor(source, self.likelihoods, vary, self.fixed)
         ends = np.cumsum([len(term.data) for term in self.likelihoods]).tolist()
         self.bins = [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
         self.size = ends[-1]
@@ -73,34 +80,30 @@ class Posterior:
 
     def __call__(self, theta: ArrayLike) -> Any:
         return self._within_prior(
-            theta, lambda rows: self.log_likelihoods(rows) + self.prior.log_density(rows)
+            theta, lambda rows: self.unchecked_log_likelihood(rows) + self.prior.log_density(rows)
         )
 
     def log_likelihood(self, theta: ArrayLike) -> Any:
         """Without the prior's density, for samplers that hold the prior themselves."""
-        return self._within_prior(theta, self.log_likelihoods)
+        return self._within_prior(theta, self.unchecked_log_likelihood)
 
     def chi_squared(self, theta: ArrayLike) -> Any:
         """The sum of the squared, whitened residuals."""
         return -self._within_prior(theta, lambda rows: -np.square(self.misfit(rows)[0]).sum(axis=1))
 
-    def log_likelihoods(self, theta: Floats, values: Floats | None = None) -> Floats:
-        """For (n, d) parameters that the prior contains, and their `predict` if it is known."""
+    def unchecked_log_likelihood(self, theta: Floats, values: Floats | None = None) -> Floats:
+        """For samplers: of (n, d) parameters that the prior contains, and their values if those are known."""
         residuals, log_det = self.misfit(theta, values)
         return np.fmax(-0.5 * (np.einsum("ij,ij->i", residuals, residuals) + log_det), -np.inf)
 
-    def predict(self, theta: Floats) -> Floats:
-        """(n, d) to the source's (n, bins), with a row of NaN where a built-in relation is undefined."""
-        try:
-            return self._predict(theta[:, self.varied])
-        except UndefinedError:
-            if len(theta) == 1:
-                return np.full((1, self.size), np.nan)
-            return np.vstack([self.predict(half) for half in np.array_split(theta, 2)])
+    def predict(self, theta: ArrayLike) -> Floats:
+        """The source's values in all the data's bins, with NaN where a built-in relation is undefined."""
+        points = self.prior.checked("theta", theta)
+        return self._values(np.atleast_2d(points)).reshape(*points.shape[:-1], self.size)
 
     def misfit(self, theta: Floats, values: Floats | None = None) -> tuple[Floats, Floats]:
-        """Whitened residuals, (n, bins), and ln det C."""
-        values = self.predict(theta) if values is None else values
+        """For optimisers: the whitened residuals, (n, bins), and ln det C."""
+        values = self._values(theta) if values is None else values
         residuals, log_det = np.empty_like(values), np.zeros(len(values))
         for term, bins in zip(self.likelihoods, self.bins, strict=True):
             seen = values[:, bins]
@@ -128,13 +131,16 @@ class Posterior:
             ],
         }
 
+    def _values(self, theta: Floats) -> Floats:
+        try:
+            return self._predictor(theta[:, self.varied])
+        except UndefinedError:
+            if len(theta) == 1:
+                return np.full((1, self.size), np.nan)
+            return np.vstack([self._values(half) for half in np.array_split(theta, 2)])
+
     def _within_prior(self, theta: ArrayLike, function: Callable[[Floats], Floats]) -> Any:
-        points, d = as_floats("theta", theta), len(self.names)
-        if points.ndim not in (1, 2) or points.shape[-1] != d or np.isnan(points).any():
-            raise GhostgridError(
-                f"theta must be numbers of the shape ({d},) or (n, {d}), with the columns "
-                f"{', '.join(self.names)}. It has {'NaN' if np.isnan(points).any() else points.shape}."
-            )
+        points = self.prior.checked("theta", theta)
         rows = np.atleast_2d(points)
         result, inside = np.full(len(rows), -np.inf), np.flatnonzero(self.prior.contains(rows))
         block = max(64, _VALUES_AT_ONCE // self.size)
@@ -161,21 +167,47 @@ class Posterior:
         return f"<Posterior of {', '.join(self.names)} given {data}>"
 
 
-def as_likelihoods(data: Data | Sequence[Data], params: Mapping[str, float]) -> tuple[Likelihood, ...]:
-    """Named data are converted to the Hubble constant in `params`."""
-    items = list(data) if isinstance(data, list | tuple) else [data]
+def _fixed_values(source: Source, fixed: Any) -> dict[str, float]:
+    if fixed is None or (isinstance(fixed, Mapping) and not fixed):
+        return {}
+    known = source.parameters
+    return {
+        name: as_number(name, value, unit=known[as_choice("parameter", name, known)].unit)
+        for name, value in by_parameter(fixed, "its value").items()
+    }
+
+
+def loaded(data: Any, params: Mapping[str, float]) -> Any:
+    """A data set's name as its measurement, converted to the Hubble constant in `params`."""
+    return load_data(data, params.get("cosmology_h", DEFAULT_H)) if isinstance(data, str) else data
+
+
+def as_likelihoods(
+    data: Data | Sequence[Data], params: Mapping[str, float], varied: Collection[str], floor: float = 0.0
+) -> tuple[Likelihood, ...]:
+    """Independent data for a source with these `params`, with a further `floor` in dex."""
+    items = [loaded(item, params) for item in (data if isinstance(data, list | tuple) else [data])]
     if not items:
         raise GhostgridError("Give at least one data set, such as 'gama-r'.")
-    h = params.get("cosmology_h", DEFAULT_H)
-    loaded: list[Any] = [load_data(item, h) if isinstance(item, str) else item for item in items]
-    terms = tuple(item if isinstance(item, Likelihood) else Likelihood(item) for item in loaded)
+    terms = tuple(_with_floor(item, floor) for item in items)
     digests = [digest_of(term.data) for term in terms]
     for term, digest in zip(terms, digests, strict=True):
+        if "cosmology_h" in varied and term.data.h is not None:
+            raise GhostgridError(
+                f"{term.data.name} was converted to h = {term.data.h:g}, so it cannot be compared with other "
+                "values of cosmology_h. Hold that fixed, or use data that need no h, such as counts."
+            )
         if "cosmology_h" in params:
-            term.data.check_h(h)
+            term.data.check_h(params["cosmology_h"])
         if digests.count(digest) > 1:
             raise GhostgridError(f"{term.data.name} is given twice, and would count double. Drop one.")
     return terms
+
+
+def _with_floor(item: Any, floor: float) -> Likelihood:
+    if not isinstance(item, Likelihood):
+        return Likelihood(item, floor=floor)
+    return dataclasses.replace(item, floor=math.hypot(item.floor, floor)) if floor else item
 
 
 def digest_of(data: Measurement) -> str:

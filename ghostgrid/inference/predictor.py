@@ -8,7 +8,6 @@ from ghostgrid.arguments import Floats
 from ghostgrid.data.conventions import bin_nodes
 from ghostgrid.data.measurement import moved
 from ghostgrid.emulation.emulator import Emulator
-from ghostgrid.errors import GhostgridError
 from ghostgrid.inference.likelihood import Likelihood
 from ghostgrid.observables import Observable
 from ghostgrid.sources.source import Source
@@ -23,9 +22,6 @@ class Predictor:
         self, source: Source, terms: Sequence[Likelihood], vary: Sequence[str], fixed: Mapping[str, float]
     ) -> None:
         asked, weights = zip(*(_request(source, term.observable) for term in terms), strict=True)
-        if isinstance(source, Emulator):
-            for term in terms:
-                _require_bins(source, term)
         self._evaluate = source.evaluator(list(asked), vary, **fixed)
         self._weights = np.concatenate([rows.ravel() for rows in weights])
         counts = np.concatenate([np.full(len(rows), rows.shape[1]) for rows in weights])
@@ -50,13 +46,3 @@ def _request(source: Source, wanted: Observable) -> tuple[Observable, Floats]:
         return wanted, np.ones((wanted.size, 1))
     nodes, weights = bin_nodes(edges, _NODES_IN_A_BIN)
     return moved(wanted, nodes.ravel()), np.tile(weights, (len(edges), 1))
-
-
-def _require_bins(emulator: Emulator, term: Likelihood) -> None:
-    try:
-        emulator.covariance(term.observable)
-    except GhostgridError as error:
-        raise GhostgridError(
-            f"This emulator does not hold the bins of {term.data.name}. Train one on the data's own "
-            f".observable, or fit with a Model, which trains its own. {error}"
-        ) from None

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import reprlib
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
-from ghostgrid.arguments import Floats, as_choice, as_number
+from ghostgrid.arguments import Floats, as_choice, as_floats, as_number, check_range
 from ghostgrid.errors import GhostgridError
 from ghostgrid.physics.parameters import Parameter
 from ghostgrid.tabulation.box import Box, Uniform, by_parameter
@@ -21,7 +22,10 @@ _REQUIRED = ("mean", "sigma")
 
 @dataclasses.dataclass(frozen=True)
 class Gaussian:
-    """A normal prior, cut off at `low` and `high` if they are given."""
+    """A normal prior, in the parameter's own unit, cut off at `low` and `high` if they are given.
+
+    >>> Gaussian(0.3, 0.05, low=0.1)
+    """
 
     mean: float
     sigma: float
@@ -66,7 +70,7 @@ class Prior:
         self.each: dict[str, Uniform | Gaussian] = {}
         limits = []
         for name, form in by_parameter(priors, "its prior").items():
-            self.each[name] = prior = _as_prior(name, form)
+            self.each[name] = prior = as_prior(name, form)
             bounds = Parameter(0.0) if allowed is None else allowed[as_choice("parameter", name, allowed)]
             limits.append(_limits(name, prior, bounds))
         self.names = tuple(self.each)
@@ -78,6 +82,24 @@ class Prior:
         self._below, self._above = ndtr(self.standard_limits * [[1], [-1]])[:, self.gaussian]
         self._inside = 1 - self._below - self._above
         self._constant = -np.log(self._width).sum() - np.log(self._inside * math.sqrt(2 * math.pi)).sum()
+
+    def checked(self, name: str, given: Any) -> Floats:
+        """Points as (d,) or (n, d). Named columns, as in a dict or a DataFrame, are put in order."""
+        keys = list(given.keys()) if hasattr(given, "keys") else []
+        columns = ", ".join(self.names)
+        if any(isinstance(key, str) for key in keys):
+            if set(keys) != set(self.names):
+                raise GhostgridError(f"{name} must have the names {columns}, not {reprlib.repr(keys)}.")
+            points = as_floats(name, [as_floats(key, given[key]) for key in self.names]).T
+        else:
+            points = as_floats(name, given)
+        d = len(self.names)
+        if points.ndim not in (1, 2) or points.shape[-1] != d or np.isnan(points).any():
+            raise GhostgridError(
+                f"{name} must be numbers of the shape ({d},) or (n, {d}), with the columns {columns}. "
+                f"It has {'NaN' if np.isnan(points).any() else points.shape}."
+            )
+        return points
 
     def to_standard(self, theta: ArrayLike) -> Floats:
         """From 0 to 1 across a uniform prior, and in sigma for a Gaussian."""
@@ -103,7 +125,9 @@ class Prior:
 
     def from_unit(self, unit: ArrayLike) -> Floats:
         """The transform of the unit cube that nested samplers ask for."""
-        return self.from_normal(ndtri(np.asarray(unit, dtype=float)))
+        points = self.checked("unit", unit)
+        check_range("unit", points, 0.0, 1.0)
+        return self.from_normal(ndtri(points))
 
     def contains(self, theta: Floats) -> Any:
         return ((theta >= self.low) & (theta <= self.high)).all(axis=-1)
@@ -126,9 +150,15 @@ class Prior:
         return described
 
 
-def _as_prior(name: str, form: Any) -> Uniform | Gaussian:
+def as_prior(name: str, form: Any) -> Uniform | Gaussian:
+    """From a range, a Gaussian, or the table of keys that describes a Gaussian."""
     if isinstance(form, Gaussian):
         return form
+    if not isinstance(form, Mapping | Uniform | list | tuple | np.ndarray):
+        raise GhostgridError(
+            f"The prior of {name} must be (low, high), (low, high, 'log'), a Gaussian or a LogGaussian, "
+            f"not {reprlib.repr(form)}. To hold it at one value, set it in the model instead."
+        )
     if not isinstance(form, Mapping):
         return Box({name: form}).ranges[name]
     try:

@@ -7,12 +7,13 @@ So a fit at points is one linear solve, and averaging over bins adds only a few 
 from __future__ import annotations
 
 import math
+import reprlib
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ghostgrid.arguments import Floats, as_floats, check_range
-from ghostgrid.data import Measurement
+from ghostgrid.data import Measurement, load_data
 from ghostgrid.data.conventions import bin_nodes
 from ghostgrid.errors import GhostgridError
 from ghostgrid.observables import LuminosityFunction, MassFunction, SFRFunction
@@ -29,35 +30,42 @@ _CONVERGED = 1e-6  # the last step's largest change in ln phi
 _VALUES_AT_ONCE = 2**14
 
 
-def fit_schechter(data: Measurement | Function, values: Any = None, errors: Any = None) -> xr.Dataset:
-    """The `knee`, faint slope `alpha` and `log_phi` of a measurement, or of an observable's `values`.
+def fit_schechter(data: Measurement | Function | str, values: Any = None, errors: Any = None) -> xr.Dataset:
+    """Fit a Schechter function to a differential mass, luminosity or SFR function.
 
     >>> smf = MassFunction(at=np.arange(9, 11.6, 0.1), z=[0, 1, 2])
     >>> fit_schechter(smf, model.predict(smf))
 
-    Values with a measurement are predictions for it, and are weighted by its fractional errors.
+    Args:
+        data: A measurement, its name, or an observable.
+        values: Linear, and shaped like the observable, with one more axis in front for many curves.
+            With a measurement they are predictions for it, and are weighted by its fractional errors.
+        errors: Of the values. Without them, every bin has the same fractional error.
+
+    Returns:
+        The `knee` in the units of the function's axis, the faint slope `alpha`, and `log_phi` per Mpc^3.
     """
     import xarray as xr
 
-    function: Any = data
-    if isinstance(data, Measurement):
-        function, values = data.observable, as_floats("values", data.values if values is None else values)
-        if data.upper_limits.any():
-            raise GhostgridError(f"{data.name} has upper limits. Fit data.select(~data.upper_limits).")
-        if errors is None and data.has_errors and values.shape[-1:] == data.values.shape:
-            errors = np.abs(values) * (data.error_low + data.error_high) / (2 * data.values)
+    function: Any = load_data(data) if isinstance(data, str) else data
+    measured = function if isinstance(function, Measurement) else None
+    if measured is not None:
+        function, values = measured.observable, measured.values if values is None else values
+        if measured.upper_limits.any():
+            raise GhostgridError(f"{measured.name} has upper limits. Fit data.select(~data.upper_limits).")
+    given, values = values, _checked_values(function, values)
+    if errors is None and measured is not None and measured.has_errors:
+        errors = values * (measured.error_low + measured.error_high) / (2 * measured.values)
     fits = schechter_parameters(function, values, errors)
-    dims = [axis.name for axis in function.axes[:-1]]
     coords = {axis.name: axis.values for axis in function.axes[:-1]}
-    if np.shape(values)[-len(function.shape) :] != function.shape or fits.ndim > len(dims) + 2:
-        raise GhostgridError(
-            f"values has shape {np.shape(values)}; it must be {function.shape}, or have one more axis before."
-        )
-    dims = ["sample"] * (fits.ndim - 1 - len(dims)) + dims
+    dims = list(coords)
+    if values.ndim > len(function.shape):
+        dims.insert(0, str(given.dims[0]) if isinstance(given, xr.DataArray) else "sample")
+        if isinstance(given, xr.DataArray) and dims[0] in given.coords:
+            coords[dims[0]] = given[dims[0]].values
     for place in np.argwhere(np.isnan(fits[..., :1]))[:1]:
         where = "".join(
-            f" at {dim} {coords[dim][i] if dim in coords else i:g}"
-            for dim, i in zip(dims, place, strict=False)
+            f" at {dim} {coords[dim][i] if dim in coords else i}" for dim, i in zip(dims, place, strict=False)
         )
         raise GhostgridError(
             f"The {function.long_name}{where} has no Schechter fit: it has under three values above "
@@ -75,23 +83,33 @@ def fit_schechter(data: Measurement | Function, values: Any = None, errors: Any 
     return xr.Dataset(variables, coords)
 
 
-def schechter_parameters(function: Function, values: Any, errors: Any = None) -> Floats:
+def _checked_values(function: Any, given: Any) -> Floats:
+    if not isinstance(function, Function) or function.cumulative:
+        raise GhostgridError(
+            f"A Schechter fit needs a differential mass or luminosity function, not {reprlib.repr(function)}."
+        )
+    values, shape = as_floats("values", given, function.units), function.shape
+    if shape not in (values.shape, values.shape[1:]):
+        raise GhostgridError(
+            f"values has shape {values.shape}; it must be {shape}, or have one more axis before."
+        )
+    check_range("values (linear, not logarithms)", values, low=0.0)
+    for axis, dim in zip(function.axes[::-1], getattr(given, "dims", ())[::-1], strict=False):
+        if dim in given.coords and not np.allclose(given[dim], axis.values):
+            raise GhostgridError(
+                f"values lie at other points of {dim} than the function's, or in another order. "
+                "Pass the observable that they were predicted for."
+            )
+    return values
+
+
+def schechter_parameters(function: Function, values: Floats, errors: Any = None) -> Floats:
     """From values of shape (..., bins) to (..., 3): the knee, alpha, and log10 of phi* in Mpc^-3.
 
     It minimises squares of ln(fit / value), each over its fractional error, and ignores values under the
     observable's floor. A curve with under three values left, or with no knee, gives NaN.
     """
-    if not isinstance(function, Function) or function.cumulative:
-        raise GhostgridError(
-            f"A Schechter fit needs a differential mass or luminosity function, not {function!r}."
-        )
-    axis, values = function.axis, as_floats("values", values)
-    if values.shape[-1:] != axis.values.shape:
-        raise GhostgridError(
-            f"values has shape {values.shape}, but the function has {len(axis.values)} bins."
-        )
-    check_range("values", values)
-    spread = _errors_like(values, errors)
+    axis, spread = function.axis, _errors_like(values, errors, function.units)
     ln_per_unit = -0.4 * _LN10 if axis.units == "mag" else _LN10
     pivot = axis.values[np.argmax(ln_per_unit * axis.values)]
     nodes, weights = axis.values[:, None], np.ones(1)
@@ -115,10 +133,10 @@ def schechter_parameters(function: Function, values: Any, errors: Any = None) ->
     return np.column_stack([pivot + ln_knee / ln_per_unit, alpha, log_phi]).reshape(*values.shape[:-1], 3)
 
 
-def _errors_like(values: Floats, errors: Any) -> Floats:
+def _errors_like(values: Floats, errors: Any, unit: str) -> Floats:
     if errors is None:
         return values
-    errors = as_floats("errors", errors)
+    errors = as_floats("errors", errors, unit)
     try:
         errors = np.broadcast_to(errors, values.shape)
     except ValueError:

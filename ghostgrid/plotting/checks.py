@@ -1,7 +1,8 @@
 """Posterior predictive distributions beside the data."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,16 +17,18 @@ _EXAMPLES = 8  # single predictions, whose shapes a band hides
 _STATISTICS = {"chi_squared": "by bin", "pca": "by principal component"}
 
 
-def plot_predictive(checks: Sequence[Check]) -> Figure:
+def plot_predictive(checks: Check | Sequence[Check]) -> Figure:
     """A panel for each check: the 68% and 95% bands of the predictions, a few of them, and the data."""
+    checks = _listed(checks)
     figure, cells = style.panels(len(checks))
     for cell, result in zip(cells, checks, strict=True):
         _draw_bands(figure.add_subplot(cell), result)
     return figure
 
 
-def plot_checks(checks: Sequence[Check]) -> Figure:
+def plot_checks(checks: Check | Sequence[Check]) -> Figure:
     """A row for each check: its bands, then where the data fall among the replicas by each statistic."""
+    checks = _listed(checks)
     figure, cells = style.panels(3 * len(checks), size=(4.0, 3.0), across=3)
     for row, result in enumerate(checks):
         _draw_bands(figure.add_subplot(cells[3 * row]), result)
@@ -35,9 +38,9 @@ def plot_checks(checks: Sequence[Check]) -> Figure:
     return figure
 
 
-def plot_schechter(checks: Sequence[Check]) -> Figure:
+def plot_schechter(checks: Check | Sequence[Check]) -> Figure:
     """A row for each check that has them: the replicas' Schechter parameters, and the data's in red."""
-    fits = [(result, result.schechter) for result in checks if result.schechter is not None]
+    fits = [(result, result.schechter) for result in _listed(checks) if result.schechter is not None]
     if not fits:
         raise GhostgridError(
             "None of these checks is of a luminosity or mass function with Schechter parameters."
@@ -57,6 +60,13 @@ def plot_schechter(checks: Sequence[Check]) -> Figure:
             if column == 1:
                 style.title(ax, f"{result.data.name}: {_p_title(result.statistics['schechter'])}")
     return figure
+
+
+def _listed(checks: Any) -> list[Check]:
+    listed = list(checks) if isinstance(checks, Iterable) else [checks]
+    for item in (item for item in listed if not isinstance(item, Check)):
+        raise GhostgridError(f"This plot takes results of check(chains, data), not a {type(item).__name__}.")
+    return listed
 
 
 def _p_title(statistic: Statistic) -> str:

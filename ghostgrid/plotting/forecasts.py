@@ -9,10 +9,10 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 
 from ghostgrid.errors import GhostgridError
 from ghostgrid.plotting import style
+from ghostgrid.plotting.posteriors import SHADES, triangle
 
 # Each panel's title, and the variables that it draws solid and dashed.
 _PANELS = (
@@ -28,15 +28,18 @@ _PANELS = (
     ("cross shot noise", "cross_shot_noise", None),
 )
 _COLOURS = (style.BLUE, style.RED, style.GREEN, style.ORANGE, "#CC79A7", "#56B4E9")
-_RADII = {2.486: "#A8CCE3", 1.515: style.BLUE}  # in sigma, of the ellipses that hold 95% and 68%
-_MAX_PARAMETERS = 20
+_RADII = (2.486, 1.515)  # in sigma, of the ellipses that hold 95% and 68%
 
 
 def plot_forecast(result: xr.Dataset) -> Figure:
     """The result of `forecast`, or of `bands` for a campaign, whose outermost quantiles are shaded."""
-    if "dndz" not in result or "sample" in result.dims:
+    if not isinstance(result, xr.Dataset) or "dndz" not in result or "sample" in result.dims:
         raise GhostgridError(
             "Plot a forecast for one parameter set, or the result of bands(source, campaign, ...)."
+        )
+    if dropped := {"survey", "pair", "redshift"} & {*result.coords} - {*result.dims}:
+        raise GhostgridError(
+            f"Select with a list, as in sel({min(dropped)}=[...]), which keeps that dimension."
         )
     shown = [panel for panel in _PANELS if panel[1] in result]
     names = [str(name) for dim in ("survey", "pair") if dim in result.dims for name in result[dim].values]
@@ -74,33 +77,27 @@ def _draw_curve(ax: Axes, values: xr.DataArray, colour: Any, line: str) -> None:
 
 
 def plot_fisher(result: xr.Dataset) -> Figure:
-    """Each parameter's Gaussian, and each pair's 68% and 95% ellipses, from the result of `fisher`."""
+    """Each parameter's Gaussian, and each pair's 68% and 95% ellipses, from the result of `fisher`.
+
+    It holds 20 parameters; pick some with `result.sel(parameter=names)`.
+    """
+    if (
+        not isinstance(result, xr.Dataset)
+        or "correlation" not in result
+        or not result.sigma.size * result.sigma.ndim
+    ):
+        raise GhostgridError("plot_fisher takes the result of fisher, or its sel(parameter=[...]).")
     names, centre, sigma = result.parameter.values, result.value.values, result.sigma.values
-    if (count := len(names)) > _MAX_PARAMETERS:
-        raise GhostgridError(f"This plot holds {_MAX_PARAMETERS} parameters, not {count}. Select some first.")
-    side = 1.2 + count * (1.6 if count < 7 else 1.1)
-    figure = Figure(figsize=(side, side), dpi=110)
-    low, high = 1.0 / side, 1 - 0.15 / side
-    grid = figure.add_gridspec(
-        count, count, left=low, bottom=low, right=high, top=high, wspace=0.07, hspace=0.07
-    )
+    correlation = result.correlation.sel(other_parameter=names).values
     turn, deviates = np.linspace(0, 2 * np.pi, 200), np.linspace(-3, 3, 121)
-    for column, row in itertools.combinations_with_replacement(range(count), 2):
-        ax = figure.add_subplot(grid[row, column])
-        x = centre[column] + sigma[column] * deviates
-        ax.set_xlim(x[0], x[-1])
+    figure, panels = triangle(names.tolist(), centre[:, None] + np.outer(sigma, [-3, 3]))
+    for (column, row), ax in panels.items():
         if row == column:
-            ax.plot(x, np.exp(-0.5 * deviates**2), color=style.BLUE)
+            ax.plot(centre[row] + sigma[row] * deviates, np.exp(-0.5 * deviates**2), color=style.BLUE)
             ax.set_ylim(0, 1.1)
-        else:
-            lag = np.arccos(result.correlation.values[row, column].clip(-1, 1))
-            for radius, colour in _RADII.items():
-                across, up = radius * sigma[column] * np.cos(turn), radius * sigma[row] * np.cos(turn + lag)
-                ax.fill(centre[column] + across, centre[row] + up, color=colour)
-            ax.set_ylim(*(centre[row] + sigma[row] * deviates[[0, -1]]))
-        for axis, index, outer in ((ax.xaxis, column, row == count - 1), (ax.yaxis, row, column == 0 < row)):
-            axis.set_major_locator(MaxNLocator(3, prune="both"))
-            axis.set_major_formatter("{x:.6g}")
-            axis.set_label_text(style.literal(names[index]) if outer else "", fontsize=9)
-            axis.set_tick_params(labelsize=7, labelrotation=45, label1On=outer, tick1On=outer)
+            continue
+        lag = np.arccos(correlation[row, column].clip(-1, 1))
+        for radius, colour in zip(_RADII, SHADES, strict=True):
+            across, up = radius * sigma[column] * np.cos(turn), radius * sigma[row] * np.cos(turn + lag)
+            ax.fill(centre[column] + across, centre[row] + up, color=colour)
     return figure

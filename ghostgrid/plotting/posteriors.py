@@ -1,6 +1,9 @@
 """Corner and trace plots of chains."""
 
-from collections.abc import Sequence
+import itertools
+import reprlib
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,20 +18,41 @@ from ghostgrid.plotting import style
 
 MAX_CORNER = 20  # parameters
 
-_SHADES = ("#A8CCE3", style.BLUE)  # of the 95% and 68% regions
+SHADES = ("#A8CCE3", style.BLUE)  # of the 95% and 68% regions
+
 _TRACED_CHAINS = 6
 
 
-def plot_corner(chains: Chains, names: Sequence[str] | None = None) -> Figure:
-    """Each parameter's distribution and each pair's 68% and 95% regions. Red marks the best fit."""
-    names = [as_choice("parameter", name, chains.names) for name in names or chains.names]
-    if len(names) > MAX_CORNER:
-        raise GhostgridError(
-            f"A corner plot holds {MAX_CORNER} parameters, not {len(names)}. Pass some as names=."
-        )
+def plot_corner(chains: Chains, names: Iterable[str] | None = None) -> Figure:
+    """Each parameter's distribution and each pair's 68% and 95% regions. Red marks the best fit.
+
+    `names` picks up to 20 parameters. Those with a logarithmic prior are shown in the logarithm.
+    """
     labels, samples, best = _shown(chains, names)
-    samples, count = samples.reshape(-1, len(names)), len(names)
+    samples = samples.reshape(-1, len(labels))
     ranges = np.percentile(samples, [0.1, 99.9], axis=0).T
+    figure, panels = triangle(labels, ranges)
+    for (column, row), ax in panels.items():
+        if row == column:
+            ax.hist(
+                samples[:, row],
+                30,
+                range=tuple(ranges[row]),
+                color=SHADES[0],
+                histtype="stepfilled",
+                ec=style.BLUE,
+            )
+            ax.axvline(best[row], color=style.RED, lw=1)
+        else:
+            draw_regions(ax, samples[:, [column, row]], ranges[[column, row]])
+            ax.plot(best[column], best[row], "+", color=style.RED, ms=6)
+    return figure
+
+
+def triangle(labels: Sequence[str], ranges: Floats) -> tuple[Figure, dict[tuple[int, int], Axes]]:
+    """An empty corner plot within (parameters, 2) ranges, and its panels by column and row."""
+    if (count := len(labels)) > MAX_CORNER:
+        raise GhostgridError(f"A corner plot holds {MAX_CORNER} parameters, not {count}. Pick some by name.")
     side = 1.0 + count * (1.9 if count < 6 else 1.15)
     # Fixed margins: laying out two hundred panels automatically takes many seconds.
     figure = Figure(figsize=(side, side), dpi=110)
@@ -36,38 +60,26 @@ def plot_corner(chains: Chains, names: Sequence[str] | None = None) -> Figure:
     grid = figure.add_gridspec(
         count, count, left=low, bottom=low, right=high, top=high, wspace=0.07, hspace=0.07
     )
-    for row in range(count):
-        for column in range(row + 1):
-            ax = figure.add_subplot(grid[row, column])
-            if row == column:
-                ax.hist(
-                    samples[:, row],
-                    30,
-                    range=tuple(ranges[row]),
-                    color=_SHADES[0],
-                    histtype="stepfilled",
-                    ec=style.BLUE,
-                )
-                ax.axvline(best[row], color=style.RED, lw=1)
+    panels = {}
+    for column, row in itertools.combinations_with_replacement(range(count), 2):
+        panels[column, row] = ax = figure.add_subplot(grid[row, column])
+        ax.set_xlim(*ranges[column])
+        if row > column:
+            ax.set_ylim(*ranges[row])
+        for axis, index, outer in ((ax.xaxis, column, row == count - 1), (ax.yaxis, row, column == 0 < row)):
+            if outer:
+                axis.set_major_locator(MaxNLocator(4, prune="both"))
+                axis.set_major_formatter("{x:.6g}")
+                axis.set_label_text(style.literal(labels[index]), fontsize=9 if count < 6 else 7)
+                axis.set_tick_params(labelsize=7, labelrotation=45)
             else:
-                draw_regions(ax, samples[:, [column, row]], ranges[[column, row]])
-                ax.plot(best[column], best[row], "+", color=style.RED, ms=6)
-                ax.set_ylim(*ranges[row])
-            ax.set_xlim(*ranges[column])
-            sides = ((ax.xaxis, column, row == count - 1), (ax.yaxis, row, column == 0 and row > 0))
-            for axis, parameter, outer in sides:
-                if outer:
-                    axis.set_major_locator(MaxNLocator(3, prune="both"))
-                    axis.set_label_text(labels[parameter], fontsize=7 if count >= 6 else 9)
-                    axis.set_tick_params(labelsize=7, labelrotation=45)
-                else:
-                    axis.set_ticks([])
-    return figure
+                axis.set_ticks([])
+    return figure, panels
 
 
 def plot_trace(chains: Chains) -> Figure:
     """A few chains for each parameter. They should overlap, with no drift."""
-    labels, samples, _ = _shown(chains, chains.names)
+    labels, samples, _ = _shown(chains, None)
     figure, cells = style.panels(len(labels), size=(4.0, 1.7))
     for column, (cell, label) in enumerate(zip(cells, labels, strict=True)):
         ax = figure.add_subplot(cell)
@@ -87,13 +99,23 @@ def draw_regions(ax: Axes, points: Floats, ranges: Floats) -> None:
     levels = ranked[np.searchsorted(ranked.cumsum(), np.array([0.95, 0.68]) * ranked.sum())]
     if 0 < levels[0] < levels[1] < ranked[0]:
         x, y = (np.r_[edges[0], (edges[1:] + edges[:-1]) / 2, edges[-1]] for edges in (x, y))
-        ax.contourf(x, y, np.pad(density, 1, "edge").T, [*levels, ranked[0]], colors=_SHADES)
+        ax.contourf(x, y, np.pad(density, 1, "edge").T, [*levels, ranked[0]], colors=SHADES)
     else:
         ax.plot(*points[:500].T, ".", color=style.BLUE, ms=2)
 
 
-def _shown(chains: Chains, names: Sequence[str]) -> tuple[list[str], Floats, Floats]:
+def _shown(chains: Chains, picked: Any) -> tuple[list[str], Floats, Floats]:
     """Labels, samples and the best fit, in logarithms where the prior is."""
+    if not isinstance(chains, Chains):
+        raise GhostgridError(
+            f"chains must be the result of fit or Chains.load(path), not {reprlib.repr(chains)}."
+        )
+    listed = picked if isinstance(picked, Iterable) and not isinstance(picked, str) else [picked]
+    names = (
+        chains.names if picked is None else [as_choice("parameter", name, chains.names) for name in listed]
+    )
+    if not names:
+        raise GhostgridError("names is empty. Name a parameter, or leave it out to plot them all.")
     columns = [chains.names.index(name) for name in names]
     log, samples, best = chains.prior.log[columns], chains.samples[..., columns], chains.best[columns]
     samples[..., log], best[log] = np.log10(samples[..., log]), np.log10(best[log])

@@ -90,6 +90,13 @@ def test_chains_bring_their_own_model_and_refuse_another(cli):
     assert "another model" in cli("forecast bare.toml --samples c.zarr --source fiducial", status=1).err
 
 
+def test_samples_that_pandas_saved_lose_their_row_numbers(cli):
+    for name, index in (("plain", False), ("indexed", True)):
+        pd.DataFrame({"sfr_offset": [0, 0.1], "sfr_sigma": [0.3, 0.2]}).to_csv(f"{name}.csv", index=index)
+    plain, indexed = (cli(f"forecast plain.toml --samples {name}.csv").out for name in ("plain", "indexed"))
+    assert plain == indexed
+
+
 def test_a_missing_sample_is_named_by_its_line(cli):
     Path("sets.csv").write_text("sfr_offset,sfr_sigma\n0,0.3\n,0.2\n")
     assert "line 3: a value is missing" in cli("forecast plain.toml --samples sets.csv", status=1).err

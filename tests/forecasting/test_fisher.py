@@ -1,3 +1,4 @@
+import dataclasses
 import math
 
 import numpy as np
@@ -47,6 +48,33 @@ def test_a_measurements_covariance_is_used():
     )
     slope = np.exp(-2 * X)
     assert gg.fisher(Decay(), data, "a").fisher == pytest.approx(slope @ np.linalg.solve(covariance, slope))
+
+
+TRUTH = 3 * np.exp(-2 * X)
+EXACT = gg.Measurement("exact", DATA.observable, TRUTH, 0.02 * TRUTH, 0.02 * TRUTH, exposure=np.full(9, 1e4))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"form": "poisson"}, {"log": True, "floor": 0.03}, {"normalisation": 0.03}, {"student": 4}],
+    ids=str,
+)
+def test_a_likelihood_gives_the_variance_of_its_own_score(options):
+    """The definition of Fisher information, by Monte Carlo over the likelihood's replicas."""
+    term, random = gg.Likelihood(EXACT, **options), np.random.default_rng(0)
+    nearby = TRUTH * (1 + np.array([[-1e-5], [1e-5]]))
+    scores = []
+    for values in term.replicate(np.tile(TRUTH, (2000, 1)), random):
+        errors = 0.02 * (values if term.log else TRUTH)
+        replica = dataclasses.replace(EXACT, values=values, error_low=errors, error_high=errors)
+        residuals, log_det = gg.Likelihood(replica, **options).misfit(nearby)
+        scores.append(np.diff(np.square(residuals).sum(axis=1) + log_det) / (-2 * 6e-5))
+    assert gg.fisher(Decay(), term, "a").fisher == pytest.approx(np.var(scores), rel=0.1)
+
+
+def test_a_further_floor_adds_to_a_likelihoods_own():
+    both = gg.fisher(Decay(), gg.Likelihood(EXACT, floor=0.03), "a", floor_dex=0.04)
+    assert both.sigma == pytest.approx(gg.fisher(Decay(), EXACT, "a", floor_dex=0.05).sigma.item())
 
 
 def test_names_and_priors_are_taken_as_a_fit_takes_them(model):
@@ -122,6 +150,7 @@ def test_a_degeneracy_is_named_whatever_the_sources_errors_and_a_prior_lifts_it(
         (gg.load_data("stach-870-cumulative"), "a", {}, "points are correlated"),
         ([DATA, DATA], "a", {}, "decay is given twice"),
         ([gg.Campaign("emu", [0, 2]), gg.Campaign("emu", [1, 3])], "a", {}, "in two campaigns"),
+        (gg.Likelihood(DATA, incomplete_beyond=1), "a", {}, "cannot vary the incompleteness"),
         (DATA, [], {}, "at least one"),
         (DATA, ["a", "a"], {}, "twice"),
         (DATA, "a", {"priors": {"b": 1}}, "varied parameter in priors 'b'"),

@@ -84,3 +84,12 @@ def test_the_covariances_of_a_volumes_parts_add_up_to_its_variance(area):
     matrix = FIELD.covariance(bins[rows], area, bins[columns], area).reshape(5, 5)
     shares = np.diff(gg.Cosmology().volume(edges)) / np.diff(gg.Cosmology().volume(edges[[0, -1]]))
     assert shares @ matrix @ shares == pytest.approx(ours((0.2, 1.2), area), rel=2e-3)
+
+
+def test_thin_bins_far_apart_still_add_up_to_the_whole():
+    edges = np.linspace(0.5, 2, 41)
+    bins = np.column_stack([edges[:-1], edges[1:]])
+    volumes = np.diff(gg.Cosmology().comoving_distance(edges) ** 3)
+    whole = FIELD.covariance(edges[None, [0, -1]], 30, edges[None, [0, -1]], 30)
+    parts = volumes @ FIELD.covariance_matrix(bins, 30, bins, 30) @ volumes / volumes.sum() ** 2
+    assert parts == pytest.approx(whole.item(), rel=1e-3)

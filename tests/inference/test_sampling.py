@@ -49,7 +49,7 @@ def test_exact_values_correct_a_biased_emulator_and_report_the_shift(monkeypatch
 
 def test_a_chain_stuck_where_the_emulator_is_too_low_is_freed():
     posterior, mean, covariance = linear_problem(2)
-    options = {"emulate": True, "stand_in": None, "chains": 8, "starts": 1, "seed": 0, "report": str}
+    options = {"emulate": True, "stand_in": None, "chains": 8, "starts": 1, "seed": 0}
     run = sampler.Sampler(posterior, State(), **options)
     while not run.state.steps:
         run.advance()

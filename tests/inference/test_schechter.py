@@ -69,7 +69,7 @@ def test_a_curve_without_a_knee_is_named_and_spoils_no_other():
     [
         ((gg.NumberCounts(870, at=[1, 2, 3]), [3, 2, 1]), "differential mass or luminosity"),
         ((BINNED,), "values must be"),
-        ((BINNED, [1.0, 2.0]), "has 14 bins"),
+        ((BINNED, [1.0, 2.0]), r"must be \(14,\)"),
         ((BINNED, np.ones(14), np.ones(3)), "errors has shape"),
         ((BINNED, np.ones(14), 0), "errors = 0"),
     ],

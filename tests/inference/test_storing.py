@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 import ghostgrid as gg
-from ghostgrid.inference import fitting
 from tests.inference.toys import Toy, linear_problem
 
 OPTIONS = {"method": "emulated", "starts": 2, "samples": 600, "chains": 16}
@@ -39,17 +38,22 @@ def test_a_killed_fit_resumes_to_the_same_samples(tmp_path, finished):
     assert [entry.name for entry in tmp_path.iterdir()] == ["chains.zarr"]
 
 
-def test_a_fit_interrupted_in_its_warm_up_resumes(tmp_path, monkeypatch, finished):
-    def interrupt(_, done):
-        if done > 0.2:
+@pytest.mark.parametrize("stage", ["training the emulator", "warming up at temperature 1", "sampling"])
+def test_an_interrupted_fit_keeps_every_whole_turn(stage, tmp_path, finished):
+    def interrupt(now, _):
+        if now.startswith(stage):
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(fitting, "CHECKPOINT_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
         gg.fit(linear_problem()[0], tmp_path / "c.zarr", progress=interrupt, **OPTIONS)
     with pytest.raises(gg.GhostgridError, match="holds another fit: its data.*sha256"):
         gg.fit(linear_problem(seed=1)[0], tmp_path / "c.zarr", **OPTIONS)
-    resumed = gg.fit(linear_problem()[0], tmp_path / "c.zarr", **OPTIONS)
+    stages = []
+    resumed = gg.fit(
+        linear_problem()[0], tmp_path / "c.zarr", progress=lambda s, _: stages.append(s), **OPTIONS
+    )
+    assert "searching for modes" not in stages
+    assert resumed.record["exact_calls"] == finished[1].record["exact_calls"]
     np.testing.assert_allclose(resumed.samples, finished[1].samples, rtol=1e-9)
 
 

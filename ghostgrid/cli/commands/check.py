@@ -32,15 +32,15 @@ def check(
     """Posterior predictive checks: Bayesian p-values for any data, fitted or not."""
     from ghostgrid import plotting
     from ghostgrid.arguments import as_count
-    from ghostgrid.data import load_data
     from ghostgrid.inference import checks
     from ghostgrid.inference.likelihood import Likelihood
+    from ghostgrid.inference.posterior import loaded
 
     for path in (plot, sibling(plot, "schechter")) if plot else ():
         check_output(path, PLOT_SUFFIXES, overwrite)
     chains, model, known = _open_fit(name)
-    h = checks.hubble_constant_of(chains, model)
-    wanted = [known.get(key) or Likelihood(load_data(key, h), floor=floor) for key in datasets or known]
+    params = {**model.params, **chains.fixed}
+    wanted = [known.get(key) or Likelihood(loaded(key, params), floor=floor) for key in datasets or known]
     if not datasets and (lacking := [e["name"] for e in chains.setup["data"] if e["name"] not in known]):
         raise GhostgridError(
             f"Chains hold no data, and {lacking[0]} was cut or read from a file. Give the recipe, or "
@@ -62,24 +62,25 @@ def check(
 
 def _open_fit(name: str) -> tuple["Chains", Any, dict[str, Any]]:
     """The chains, the source that predicts, and by name the data that the fit knows."""
+    from ghostgrid.cli.inputs.samples import chains_path
     from ghostgrid.cli.inputs.sources import is_recipe
-    from ghostgrid.cli.recipes.fit import CHAINS, read_fit_recipe
+    from ghostgrid.cli.recipes.fit import read_fit_recipe
+    from ghostgrid.data import DATASETS
     from ghostgrid.inference.chains import Chains
-    from ghostgrid.inference.checks import fitted_data, model_of
+    from ghostgrid.inference.checks import fit_entry
     from ghostgrid.inference.fitting import require_fit_of
+    from ghostgrid.inference.posterior import loaded
 
     recipe = read_fit_recipe(name) if is_recipe(name) else None
-    path = Path(name) if recipe is None else recipe.output
-    path = path if (path / "zarr.json").exists() else path / CHAINS
-    if not path.exists():
-        raise GhostgridError(
-            f"There are no finished chains at {path}. Run `ghostgrid fit` until it converges."
-        )
+    path = chains_path(Path(name) if recipe is None else recipe.output)
     chains = Chains.load(path)
     if recipe is None:
-        return chains, model_of(chains), fitted_data(chains)
+        # Only the published sets that were fitted whole can be brought back by their names.
+        rebuilt = chains.model()
+        named = [loaded(e["name"], rebuilt.params) for e in chains.setup["data"] if e["name"] in DATASETS]
+        return chains, rebuilt, {data.name: data for data in named if fit_entry(chains, data)}
     require_fit_of(recipe.posterior, chains, path)
-    model = model_of(chains) if "components" in chains.setup["model"] else recipe.posterior.source
+    model = chains.model() if "components" in chains.setup["model"] else recipe.posterior.source
     return chains, model, {t.data.name: t for t in (*recipe.posterior.likelihoods, *recipe.unfitted)}
 
 

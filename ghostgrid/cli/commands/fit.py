@@ -24,7 +24,8 @@ def fit(
     ] = None,
 ) -> None:
     """Sample a posterior through an emulator, and correct it with exact quadrature."""
-    from ghostgrid.cli.recipes.fit import CHAINS, read_fit_recipe
+    from ghostgrid.cli.inputs.samples import CHAINS
+    from ghostgrid.cli.recipes.fit import read_fit_recipe
     from ghostgrid.inference import fitting
     from ghostgrid.inference.chains import NotConverged
 

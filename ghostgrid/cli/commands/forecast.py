@@ -79,14 +79,14 @@ def _inputs(
     source = read_model(recipe) if name is None else open_source(name).source
     if samples is None:
         return source, parse_settings(settings, source), None
-    from ghostgrid.cli.inputs.samples import read_sets, require_fitted_model
-    from ghostgrid.inference.checks import model_of
+    from ghostgrid.cli.inputs.samples import chains_path, read_sets, require_fitted_model
 
-    if not is_store(samples):
+    if not is_store(samples) and not Path(samples).is_dir():
         return source, parse_settings(settings, source), read_sets(samples)
-    chains = gg.Chains.load(samples)
+    chains = gg.Chains.load(samples if "://" in samples else chains_path(Path(samples)))
     if name is None and not read_sections(recipe, SECTIONS)["model"]:
-        source = model_of(chains).with_params(**chains.setup["fixed"])
+        source = chains.model()
     params = parse_settings(settings, source)
     require_fitted_model(chains, source, params)
-    return source, params, chains.draw(draws)
+    drawn = chains.draw(draws)
+    return source, params, {name: drawn[name] for name in chains.source_names}

@@ -1,6 +1,7 @@
-"""What `forecast --samples` names: a fit's chains, or a text file of parameter sets."""
+"""Parameter sets on the command line: a fit's chains, or a text file."""
 
 from collections.abc import Collection, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,15 +12,29 @@ from ghostgrid.inference.chains import Chains
 from ghostgrid.tabulation.provenance import describe, first_difference
 from ghostgrid.textfiles import read_columns
 
+CHAINS = "chains.zarr"  # in a fit's folder of results
+
+
+def chains_path(path: Path) -> Path:
+    """Of finished chains, from their own path or that of their fit's folder."""
+    path = path if (path / "zarr.json").exists() or path.suffix == ".zarr" else path / CHAINS
+    if not path.exists():
+        raise GhostgridError(
+            f"There are no finished chains at {path}. Run `ghostgrid fit` until it converges."
+        )
+    return path
+
 
 def read_sets(path: str) -> dict[str, Floats]:
+    """A column for each parameter. One without a name that counts the rows, as pandas writes, is left out."""
     table = read_columns(path)
     names = ["_".join(name.lower().split()) for name in table.names]
     if not names or len(set(names)) < len(names):
         raise GhostgridError(f"{path} needs a header that names each column's parameter, once.")
     for row in np.flatnonzero(np.isnan(table.values).any(axis=1))[:1]:
         raise GhostgridError(f"{path}, line {table.lines[row]}: a value is missing. Fill it or drop the row.")
-    return dict(zip(names, table.values.T, strict=True))
+    columns = dict(zip(names, table.values.T, strict=True))
+    return {name: column for name, column in columns.items() if name or (column % 1).any()}
 
 
 def require_fitted_model(chains: Chains, source: Any, changed: Collection[str]) -> None:

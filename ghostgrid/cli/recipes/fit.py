@@ -19,8 +19,6 @@ from ghostgrid.inference.posterior import Posterior
 from ghostgrid.opening import open as open_store
 from ghostgrid.sources.source import Source
 
-CHAINS = "chains.zarr"
-
 _SECTIONS = {
     "model": (*MODEL_KEYS, "source"),
     "priors": None,
@@ -28,7 +26,11 @@ _SECTIONS = {
     "fit": ("method", "samples", "r_hat", "budget", "chains", "starts", "seed", "output"),
 }
 _LIKELIHOOD_KEYS = tuple(field.name for field in dataclasses.fields(Likelihood))[1:]
-_READING_KEYS = tuple(inspect.signature(read_data).parameters)[1:-3]
+_READING_KEYS = tuple(
+    name
+    for name, parameter in list(inspect.signature(read_data).parameters.items())[1:]
+    if name not in ("name", "to_h") and parameter.kind is not parameter.VAR_KEYWORD
+)
 _OBSERVABLE_KEYS = (
     "band",
     "component",

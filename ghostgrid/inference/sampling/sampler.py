@@ -51,10 +51,10 @@ class Sampler:
         chains: int,
         starts: int,
         seed: int,
-        report: Callable[[str], None],
     ) -> None:
         self.posterior, self.state, self.prior = posterior, state, posterior.prior
-        self._emulate, self._stand_in, self._report = emulate, stand_in, report
+        self._emulate, self._stand_in = emulate, stand_in
+        self.report: Callable[[str], None] = lambda stage: None  # told what each turn is doing
         self._chains, self._starts, self._seed = chains, starts, seed
         self._d = d = len(posterior.names)
         self._walkers = max(min(64 * d, 1024), 256, chains)
@@ -67,9 +67,12 @@ class Sampler:
         self.warm_up_steps = len(self.ladder) * _SNAPSHOTS * self._stride * self._walkers  # at the least
 
     def advance(self) -> None:
+        """Arrays in the state are replaced and never changed, so a shallow copy keeps a turn's start."""
         state = self.state
         random = np.random.default_rng([self._seed, state.turn])
         if not state.modes.size:
+            state.points = self.around_modes(_SNAPSHOTS * self._walkers, _HOTTEST, random)
+        elif state.moves is None:
             self._start(random)
         elif state.steps and len(state.draws) * state.steps >= state.adapt_at:
             self._adapt(random)
@@ -96,20 +99,20 @@ class Sampler:
         self.state.emulated_calls += len(points)
         theta, surrogate = self.prior.from_normal(points), self.state.surrogate
         if surrogate is None and self._stand_in is not None:
-            return self._stand_in.log_likelihoods(theta)
+            return self._stand_in.unchecked_log_likelihood(theta)
         values = None if surrogate is None else surrogate(theta[:, self.posterior.varied])
-        return self.posterior.log_likelihoods(theta, values)
+        return self.posterior.unchecked_log_likelihood(theta, values)
 
     def _exact_with_values(self, points: Floats) -> tuple[Floats, Floats]:
         theta = self.prior.from_normal(points)
         values = self.posterior.predict(theta)
         self.state.exact_calls += len(points)
         self.state.undefined += int(np.isnan(values[:, 0]).sum())
-        return self.posterior.log_likelihoods(theta, values), values
+        return self.posterior.unchecked_log_likelihood(theta, values), values
 
     def around_modes(self, count: int, temperature: float, random: Random) -> Floats:
         """Draws from a Gaussian at each peak that could matter. Sets the state's modes."""
-        self._report("searching for modes")
+        self.report("searching for modes")
         peaks, cost, curvature = find_modes(self._stand_in or self.posterior, self._starts, random)
         order = cost.argsort()
         self.state.modes = peaks[order]
@@ -124,8 +127,7 @@ class Sampler:
         return random.permutation(np.vstack(parts))
 
     def _start(self, random: Random) -> None:
-        state = self.state
-        archive = self.around_modes(_SNAPSHOTS * self._walkers, _HOTTEST, random)
+        state, archive = self.state, self.state.points
         if self._emulate and self._stand_in is None:
             self._train(archive[: self._training_points], random)
         state.points, state.moves = archive[: self._walkers], Moves.around(archive, 0.3, random)
@@ -138,7 +140,7 @@ class Sampler:
         if self._emulate and temperature == 1:
             stride *= 4  # steps are cheap, and a less correlated archive makes better proposals
         for _ in range(_SNAPSHOTS):
-            self._report(f"warming up at temperature {temperature:.2g}")
+            self.report(f"warming up at temperature {temperature:.2g}")
             points, values, size = moves.run(self.cheap, points, values, stride, random, temperature)
             moves = Moves(moves.archive, moves.mixture, np.array(size))
             snapshots.append((points, values))
@@ -159,10 +161,9 @@ class Sampler:
             weights = gain * values[last] if gain else np.where(np.isfinite(values[last]), 0.0, -np.inf)
             state.points = archive[last][_resampled(weights, self._walkers, random)]
         archive = archive[np.isfinite(values)]
-        if self.ladder[: state.rung][-2:] == [1, 1] and not state.retrainings:
-            archive = np.vstack(
-                [archive, moves.archive[: len(archive)]]
-            )  # settled, so the last one still holds
+        settled = self.ladder[: state.rung][-2:] == [1, 1] and not state.retrainings
+        if settled:  # so the last archive still holds
+            archive = np.vstack([archive, moves.archive[: len(archive)]])
         state.moves = Moves.around(archive, size, random)
 
     def _needs_training(self, probes: Floats, temperature: float) -> bool:
@@ -178,18 +179,18 @@ class Sampler:
         # Moves start from exact samples, to which these probes are reweighted.
         weights = np.exp(np.minimum(errors - np.median(errors), 3))
         accepted = np.average(agreement.mean(axis=0), weights=weights)
-        self._report(f"exact values accept {accepted:.0%} of the emulator's moves")
+        self.report(f"exact values accept {accepted:.0%} of the emulator's moves")
         return bool(accepted < _AGREEMENT["hot" if temperature > 1 else "cold"])
 
     def _train(self, points: Floats, random: Random) -> Floats:
         """Train on these and the best of the earlier points. Returns their exact log-likelihoods."""
         state = self.state
-        self._report(f"tabulating {len(points):,} parameter sets")
+        self.report(f"tabulating {len(points):,} parameter sets")
         exact, values = self._exact_with_values(points)
         points, values = points[np.isfinite(exact)], values[np.isfinite(exact)]
         if state.trainings:
             theta = self.prior.from_normal(state.known_points)
-            earlier = self.posterior.log_likelihoods(theta, state.known_values)
+            earlier = self.posterior.unchecked_log_likelihood(theta, state.known_values)
             depth = exact.max() - np.median(exact)
             keep = np.flatnonzero(earlier > exact.max() - 4 * depth)
             points = np.vstack([points, state.known_points[keep]])
@@ -201,7 +202,7 @@ class Sampler:
             self.prior.from_normal(state.known_points),
             state.known_values,
             int(random.integers(2**31)),
-            lambda *_: self._report(f"training the emulator on {len(points):,} sets"),
+            lambda *_: self.report(f"training the emulator on {len(points):,} sets"),
         )
         state.trainings += 1
         return exact
