@@ -4,7 +4,6 @@ It prints the residuals. With --write it replaces docs/tracers.png and the table
 """
 
 import argparse
-import re
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 import ghostgrid as gg
 from ghostgrid.data import Comparison
 from ghostgrid.plotting import plot_comparisons
+from scripts.manual.tables import markdown, replace_table
 
 PAGE = Path(__file__).parents[1] / "docs" / "tracers.md"
 NAMES = (
@@ -19,19 +19,18 @@ NAMES = (
     *(f"driver-{band}-counts" for band in "ugriK"),
     *("as2uds-redshifts", "rhee-hi-density"),
 )
-_HEADING = "| data | bins | median size | lowest | highest | within 2σ |"  # noqa: RUF001
+_HEADING = ("data", "bins", "median size", "lowest", "highest", "within 2\N{GREEK SMALL LETTER SIGMA}")
 
 
-def table(comparisons: list[Comparison]) -> str:
-    lines = [_HEADING, "|---" * 6 + "|"]
+def table(comparisons: list[Comparison]) -> list[tuple[object, ...]]:
+    rows: list[tuple[object, ...]] = [_HEADING]
     for comparison in comparisons:
         data, prediction = comparison.data, comparison.prediction
         offsets, (axis,) = data.offsets(prediction), data.observable.axes
         ends = (f"{offsets[i]:+.2f} at {axis.values[i]:.3g}" for i in (offsets.argmin(), offsets.argmax()))
         close = np.count_nonzero(np.abs(data.residuals(prediction)) < 2)
-        cells = (f"`{data.name}`", len(data), f"{comparison.median_offset:.2f}", *ends, close)
-        lines.append("| " + " | ".join(map(str, cells)) + " |")
-    return "\n".join(lines) + "\n"
+        rows.append((f"`{data.name}`", len(data), f"{comparison.median_offset:.2f}", *ends, close))
+    return rows
 
 
 def main() -> None:
@@ -39,12 +38,9 @@ def main() -> None:
     parser.add_argument("--write", action="store_true")
     write, model = parser.parse_args().write, gg.Model.from_preset()
     comparisons = [gg.compare(model, gg.load_data(name)) for name in NAMES]
-    print(text := table(comparisons), end="")
+    print(markdown(rows := table(comparisons)), end="")
     if write:
-        page, found = re.subn(rf"{re.escape(_HEADING)}\n(\|.*\n)*", text, PAGE.read_text(encoding="utf-8"))
-        if found != 1:
-            raise SystemExit(f"{PAGE} should have one table that starts {_HEADING}")
-        PAGE.write_text(page, encoding="utf-8")
+        replace_table(PAGE, rows)
         curves = [comparison for comparison in comparisons if len(comparison.data) > 1]
         plot_comparisons(curves, "fiducial").savefig(PAGE.with_suffix(".png"), dpi=80)
 
