@@ -11,7 +11,10 @@ from pathlib import Path
 
 import pytest
 import typer
+import yaml
 
+import ghostgrid as gg
+from ghostgrid import cli, plotting
 from ghostgrid.cli.app import app
 
 ROOT = Path(__file__).parents[1]
@@ -84,6 +87,14 @@ def test_commands_and_their_options_exist(page):
         parse(arguments)
 
 
+def test_the_quickstarts_commands_run(new_user):
+    for arguments in commands(text_of(QUICKSTART)):
+        with pytest.raises(SystemExit) as stop:
+            cli.main(arguments)
+        assert stop.value.code == 0, arguments
+    assert {"counts.csv", "fit.png", "recipe.toml"} <= {path.name for path in Path().iterdir()}
+
+
 def test_a_wrong_command_or_option_would_be_noticed():
     text = (
         "ghostgrid no\n```sh\nA=1 ghostgrid prophesy | less\ncd x && ghostgrid info \\\n --colour  # why\n```"
@@ -104,3 +115,24 @@ def test_links_lead_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
             ]
+
+
+def test_every_page_is_in_the_navigation():
+    listed = re.findall(r"[\w/-]+\.md", str(yaml.safe_load(text_of(ROOT / "mkdocs.yml"))["nav"]))
+    assert sorted(ROOT / "docs" / name for name in listed) == PAGES[1:]
+
+
+def test_the_reference_has_every_public_name_once():
+    listed = re.findall(r"^::: ghostgrid\.(\w+)$", "".join(map(text_of, PAGES)), re.MULTILINE)
+    assert sorted(listed) == sorted({*gg.__all__, "plotting"})
+
+
+@pytest.mark.parametrize("module", [gg, gg.relations, plotting], ids=lambda module: module.__name__)
+def test_every_public_name_has_a_docstring(module):
+    # A dataclass without one is given its signature instead.
+    bare = [
+        name
+        for name in module.__all__
+        if callable(thing := getattr(module, name)) and (thing.__doc__ or f"{name}(").startswith(f"{name}(")
+    ]
+    assert not bare
