@@ -3,30 +3,32 @@
 from __future__ import annotations
 
 import dataclasses
+import io
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
-from types import MappingProxyType
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ghostgrid.arguments import Floats, Ints, as_choice, as_count
-from ghostgrid.emulation.bins import find_bins
+from ghostgrid.emulation.answering.kernel import Resampled
+from ghostgrid.emulation.answering.plans import Answer, Planner
 from ghostgrid.emulation.progress import Progress, part
-from ghostgrid.emulation.report import Checks, bin_coordinates, percent, report_of
-from ghostgrid.emulation.surfaces.errorbars import LEVELS
+from ghostgrid.emulation.report import Checks, bin_coordinates, percent, report_of, second_moments
+from ghostgrid.emulation.surfaces.composite import AnySurface
+from ghostgrid.emulation.surfaces.errorbars import LEVELS, interval_end
 from ghostgrid.emulation.surfaces.frame import Frame
 from ghostgrid.emulation.surfaces.packing import pack, unpack
-from ghostgrid.emulation.surfaces.surface import Refined, Surface, in_blocks
+from ghostgrid.emulation.surfaces.surface import in_blocks
 from ghostgrid.errors import GhostgridError
 from ghostgrid.observables import Observable
-from ghostgrid.physics.parameters import Parameter
 from ghostgrid.sources.evaluator import MAX_RESULT_BYTES, Evaluator, Kernel
 from ghostgrid.sources.source import One, Several, Source
 from ghostgrid.storage import Location, StorageOptions, load_arrays, save_arrays
 from ghostgrid.tabulation.box import Box
-from ghostgrid.tabulation.provenance import Provenance
+from ghostgrid.tabulation.provenance import Provenance, RecordedSource
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -37,8 +39,12 @@ if TYPE_CHECKING:
 METHODS = ("pca", "gp")
 MAX_SEED = 2**31 - 1
 MAX_COVARIANCE_BINS = 20_000
+PRESETS = {"fiducial": Path(__file__).with_name("fiducial.zip")}  # zipped stores
 
 _SUMMARISED = {"median": 50, "95th percentile": 95, "99th": 99}
+_REMEMBERED = 64  # observables whose answers are kept
+
+Function = AnySurface | Resampled
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,19 +57,31 @@ class Training:
     checked_by: str
 
 
-class Emulator(Source):
+class Emulator(RecordedSource):
     """Predicts what a table holds anywhere in its box, and knows its own errors.
 
-    >>> emulator = Emulator.fit(table)
-    >>> emulator.predict("r", sfr_offset=0.1)
+    >>> emulator = Emulator.from_preset()  # or Emulator.fit(table)
+    >>> emulator.predict(LuminosityFunction("r", at=[-22.1, -20.3]), sfr_sigma=0.3)
+
+    It answers at the points that it was trained on, between them if they are close enough, and averaged
+    over bins. It never extrapolates. `box` has the range of each parameter that it varies.
     """
 
     def __init__(
-        self, surface: Surface | Refined, checks: Checks, box: Box, provenance: Provenance, training: Training
+        self, surface: AnySurface, checks: Checks, box: Box, provenance: Provenance, training: Training
     ) -> None:
-        """Use `fit` or `load`."""
         self.surface, self.checks = surface, checks
         self.box, self.provenance, self.training = box, provenance, training
+
+    @classmethod
+    def from_preset(cls, name: str = "fiducial") -> Self:
+        """The ready emulator of the model `name`, which ships with the package. There is one, "fiducial".
+
+        It holds the ugrizK and radio luminosity functions at z = 0, the stellar mass function to z = 4, and
+        sub-mm counts. Parameters that are not given take the model's values.
+        """
+        archive = PRESETS[as_choice("ready emulator", name, PRESETS)]
+        return cls.load("zip://", {"fo": io.BytesIO(archive.read_bytes())})
 
     @classmethod
     def fit(
@@ -78,6 +96,7 @@ class Emulator(Source):
         """Train on a table or on a user's runs.
 
         Args:
+            table: A `Table`, best on a `Sobol` design, or `Runs`.
             method: "pca" regresses principal components with a polynomial or a network, whichever does
                 better on held-out points. "gp" fits Gaussian processes, which do best on few points.
             floor: The smallest value to be predicted to a relative accuracy, for all outputs or by key.
@@ -110,18 +129,11 @@ class Emulator(Source):
 
     @classmethod
     def load(cls, path: Location, storage_options: StorageOptions = None) -> Self:
+        """The emulator that `save` wrote, in a folder or at an fsspec URL. `open` reads tables too."""
         arrays, header = load_arrays(path, "emulator", storage_options)
         surface, checks = (unpack(name, arrays, header["kinds"]) for name in ("surface", "checks"))
         provenance = Provenance.from_dict(header["provenance"])
         return cls(surface, checks, Box(header["box"]), provenance, Training(**header["training"]))
-
-    @property
-    def parameters(self) -> Mapping[str, Parameter]:
-        return MappingProxyType(self.provenance.parameters)
-
-    @property
-    def observables(self) -> Mapping[str, Observable]:
-        return MappingProxyType(self.provenance.observables)
 
     def predict(self, observables: One | Several = None, /, **params: Any) -> Any:
         """As for any source. Each output's attributes give its `floor`, under which values have only
@@ -138,11 +150,15 @@ class Emulator(Source):
 
         A value under the floor gets only an upper limit, and one in a bin that could not be checked none.
         """
+        return tuple(end.predict(observables, **params) for end in self.interval_sources(level))
+
+    def interval_sources(self, level: float = 0.68) -> tuple[Source, Source]:
+        """The low and high ends of the 68% or 95% interval as sources, whose evaluators give plain arrays."""
         if not isinstance(level, float) or level not in LEVELS:
             raise GhostgridError(
                 f"level must be 0.68 or 0.95, for which errors are calibrated, not {level!r}."
             )
-        return tuple(end.predict(observables, **params) for end in self._ends[LEVELS.index(level)])
+        return self._ends[LEVELS.index(level)]
 
     def errors(self) -> xr.Dataset:
         """The errors at points held out of training, laid out like the result of `validate`."""
@@ -157,9 +173,14 @@ class Emulator(Source):
         import xarray as xr
 
         wanted = self.keyed(observables)
-        bins = self._bins(wanted.values())
-        as_count("The number of bins in a covariance", len(bins), 1, MAX_COVARIANCE_BINS)
-        matrix = self.checks.second_moments(bins)
+        size = sum(observable.size for observable in wanted.values())
+        as_count("The number of bins in a covariance", size, 1, MAX_COVARIANCE_BINS)
+        function = self._compile(tuple(wanted.values()), self.box.names, {})
+        checks = self.checks.selected(self._bins(wanted.values()))
+        if isinstance(function, Resampled):
+            matrix = function.covariance(checks)
+        else:
+            matrix = second_moments(checks.error, checks.counted)
         return xr.DataArray(matrix, bin_coordinates(wanted), ("bin", "other_bin"), "covariance")
 
     def jacobian(
@@ -186,56 +207,55 @@ class Emulator(Source):
             f"error by {self.training.checked_by}": ", ".join(errors),
         }
 
-    def _default_vary(self) -> Iterable[str]:
-        return self.box.names
-
     def _compile(
         self, observables: tuple[Observable, ...], vary: tuple[str, ...], fixed: Mapping[str, float]
-    ) -> Surface | Refined:
-        return self.surface.restricted(self._bins(observables), self.box.names, vary, fixed)
+    ) -> Function:
+        surface = self.surface.selected(self._bins(observables)).restricted(self.box.names, vary, fixed)
+        answers = [self._answer(observable) for observable in observables]
+        return Resampled(surface, answers) if any(answer.resampling for answer in answers) else surface
+
+    def _answer(self, observable: Observable) -> Answer:
+        answer = self._answers.get(observable)
+        if answer is None:
+            if len(self._answers) >= _REMEMBERED:
+                self._answers.clear()
+            plan = Planner(self.observables, self.surface, self.checks, self.provenance.tolerance)
+            answer = self._answers[observable] = plan(observable)
+        return answer
 
     def _bins(self, observables: Iterable[Observable]) -> Ints:
-        return np.concatenate([find_bins(item, self.observables) for item in observables])
+        return np.concatenate([self._answer(observable).bins for observable in observables])
 
     def _floor(self, observable: Observable) -> float:
-        if observable in self._floors:
-            return self._floors[observable]
-        return float(self.surface.warp.floor[self._bins([observable])[0]])
+        return float(self.surface.warp.floor[self._answer(observable).bins[0]])
 
     @cached_property
-    def _floors(self) -> dict[Observable, float]:
-        floor = self.surface.warp.floor
-        return {item: float(floor[self._bins([item])[0]]) for item in self.observables.values()}
+    def _answers(self) -> dict[Observable, Answer]:
+        return {}
 
     @cached_property
-    def _ends(self) -> list[list[_End]]:
-        return [[_End(self, level, side) for side in (0, 1)] for level in range(len(LEVELS))]
+    def _ends(self) -> list[tuple[_End, _End]]:
+        return [(_End(self, level, False), _End(self, level, True)) for level in range(len(LEVELS))]
 
     def __repr__(self) -> str:
         return f"<Emulator of {', '.join(self.observables)} over {', '.join(self.box.names)}>"
 
 
-class _End(Source):
+class _End(RecordedSource):
     """One end of an emulator's intervals, as a source, so that it is checked and labelled like values."""
 
-    def __init__(self, emulator: Emulator, level: int, side: int) -> None:
-        self._emulator, self._index = emulator, (slice(None), level, side)
-
-    @property
-    def parameters(self) -> Mapping[str, Parameter]:
-        return self._emulator.parameters
-
-    @property
-    def observables(self) -> Mapping[str, Observable]:
-        return self._emulator.observables
+    def __init__(self, emulator: Emulator, level: int, high: bool) -> None:
+        self.box, self.provenance = emulator.box, emulator.provenance
+        self._emulator, self._level, self._high = emulator, level, high
 
     def _compile(
         self, observables: tuple[Observable, ...], vary: tuple[str, ...], fixed: Mapping[str, float]
     ) -> Kernel:
         return partial(in_blocks, partial(self._end, self._emulator._compile(observables, vary, fixed)))
 
-    def _end(self, surface: Surface | Refined, theta: Floats) -> Floats:
-        return surface.intervals(theta)[self._index]
+    def _end(self, function: Function, theta: Floats) -> Floats:
+        half_widths = function.half_widths(theta)[:, self._level]
+        return interval_end(function(theta), half_widths, function.warp, self._high)
 
 
 def _jacobian(evaluator: Evaluator, theta: ArrayLike) -> Floats:
@@ -244,6 +264,7 @@ def _jacobian(evaluator: Evaluator, theta: ArrayLike) -> Floats:
         raise GhostgridError(f"These Jacobians would exceed {MAX_RESULT_BYTES >> 30} GiB. Call in batches.")
     if points.ndim == 2 and not len(points):
         return np.empty((0, evaluator.size, points.shape[1]))
-    surface = cast("Surface | Refined", evaluator.kernel)
-    slopes = in_blocks(surface.slopes, np.atleast_2d(points), block=64).swapaxes(1, 2)
+    slopes = in_blocks(cast(Function, evaluator.kernel).slopes, np.atleast_2d(points), block=64).swapaxes(
+        1, 2
+    )
     return slopes if points.ndim == 2 else slopes[0]

@@ -11,8 +11,9 @@ from ghostgrid.emulation.emulator import MAX_SEED, Emulator
 from ghostgrid.emulation.goal import GoalNotMet
 from ghostgrid.emulation.progress import Progress, part
 from ghostgrid.emulation.report import Checks, percent
+from ghostgrid.emulation.surfaces.composite import Refined
 from ghostgrid.emulation.surfaces.frame import Frame
-from ghostgrid.emulation.surfaces.surface import Refined, in_blocks
+from ghostgrid.emulation.surfaces.surface import in_blocks
 from ghostgrid.emulation.validation import exact_functions, exact_values
 from ghostgrid.errors import GhostgridError
 from ghostgrid.tabulation.box import Box
@@ -63,7 +64,7 @@ def refine(
     judges = random.permutation(given)[: min(_JUDGES, n // 4)]
     exact, _ = exact_values(function, judges, box.names, part(None))
     before, after = (
-        Checks.of(judges, s(judges), exact, warp, None).percentile(95) for s in (surface.wide, surface)
+        Checks.of(judges, s(judges), exact, warp).percentile(95) for s in (surface.wide, surface)
     )
     if after >= before:
         raise GoalNotMet(
@@ -126,7 +127,7 @@ def _rechecked(emulator: Emulator, surface: Refined, function: Any) -> Checks:
         return old
     points = old.points[inside]
     exact, _ = exact_values(function, points, emulator.box.names, part(None))
-    new = Checks.of(points, surface(points), exact, surface.warp, in_blocks(surface.intervals, points))
+    new = Checks.of(points, surface(points), exact, surface.warp, in_blocks(surface.half_widths, points))
     error, counted, covered = old.error.copy(), old.counted.copy(), old.covered.copy()
     error[inside], counted[inside], covered[inside] = new.error, new.counted, new.covered
     return Checks(old.points, error, counted, covered)

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ghostgrid.arguments import Floats, as_choice
-from ghostgrid.emulation.surfaces.errorbars import FEWEST_CHECKS, LEVELS
+from ghostgrid.arguments import Floats, Ints, as_choice
+from ghostgrid.emulation.surfaces.errorbars import FEWEST_CHECKS, LEVELS, interval_end
 from ghostgrid.emulation.surfaces.warp import Warp
 from ghostgrid.observables import Observable
 
@@ -20,10 +20,10 @@ if TYPE_CHECKING:
     import xarray as xr
 
 STATISTICS = {"median": 50, "p95": 95, "p99": 99, "worst": 100}
-HALFWAY, LEFT_OUT = (
-    "halfway between nodes",
-    "at every other node, left out",
-)  # how a table's axes were checked
+# How a table's axes were checked.
+HALFWAY = "halfway between nodes"
+LEFT_OUT = "at every other node, left out"
+
 _COVERAGES = [f"coverage{100 * level:.0f}" for level in LEVELS]
 
 
@@ -37,12 +37,16 @@ class Checks:
     covered: NDArray[np.bool_]  # (n, levels, bins): within each interval; no levels for a table
 
     @classmethod
-    def of(cls, points: Floats, predicted: Floats, exact: Floats, warp: Warp, ends: Floats | None) -> Checks:
-        """`ends` is (n, levels, 2, bins)."""
+    def of(
+        cls, points: Floats, predicted: Floats, exact: Floats, warp: Warp, half_widths: Floats | None = None
+    ) -> Checks:
+        """`half_widths` is (n, levels, bins), for a source that has intervals."""
         error, counted = warp.errors(predicted, exact)
-        if ends is None:
-            ends = np.empty((len(points), 0, 2, exact.shape[1]))
-        covered = (ends[:, :, 0] <= exact[:, None]) & (exact[:, None] <= ends[:, :, 1])
+        levels = () if half_widths is None else half_widths.swapaxes(0, 1)
+        covered = np.empty((len(points), len(levels), exact.shape[1]), bool)
+        for index, halves in enumerate(levels):
+            low, high = (interval_end(predicted, halves, warp, high) for high in (False, True))
+            covered[:, index] = (low <= exact) & (exact <= high)
         return cls(points, error.astype(np.float32), counted, covered)
 
     def percentile(self, rank: float) -> float:
@@ -52,13 +56,19 @@ class Checks:
     def first(self, count: int) -> Checks:
         return Checks(self.points[:count], self.error[:count], self.counted[:count], self.covered[:count])
 
-    def second_moments(self, bins: NDArray[np.int64]) -> Floats:
-        """About zero, so that a bias counts too. Infinite on the diagonal for a bin without checks."""
-        counts = self.counted[:, bins].sum(axis=0)
-        checked = counts >= FEWEST_CHECKS
-        # Scaling each column, not each pair, keeps the matrix positive semi-definite.
-        scaled = np.where(self.counted[:, bins] & checked, self.error[:, bins], 0) / np.sqrt(counts.clip(1))
-        return scaled.T @ scaled + np.diag(np.where(checked, 0.0, np.inf))
+    def selected(self, bins: Ints) -> Checks:
+        return Checks(self.points, self.error[:, bins], self.counted[:, bins], self.covered[..., bins])
+
+
+def second_moments(error: Floats, counted: NDArray[np.bool_]) -> Floats:
+    """Of (n, bins) errors about zero, so that a bias counts too. An unchecked bin has infinite variance."""
+    counts = counted.sum(axis=0)
+    checked = counts >= FEWEST_CHECKS
+    # Scaling each column, not each pair, keeps the matrix positive semi-definite.
+    scaled = np.where(counted & checked, error, 0) / np.sqrt(counts.clip(1))
+    moments = scaled.T @ scaled
+    moments[~checked, ~checked] = np.inf
+    return moments
 
 
 def bin_coordinates(observables: Mapping[str, Observable]) -> dict[str, tuple[str, Any]]:
@@ -108,7 +118,7 @@ def report_of(
     ).copy(deep=True)
 
 
-def _percentiles(sizes: Floats, counted: NDArray[np.int64]) -> dict[str, Floats]:
+def _percentiles(sizes: Floats, counted: Ints) -> dict[str, Floats]:
     """Of each column, without its NaNs. `np.nanpercentile` loops in Python, and a table has many bins."""
     ordered, last, bins = np.sort(sizes, axis=0), (counted - 1).clip(0), np.arange(len(counted))
     found = {}

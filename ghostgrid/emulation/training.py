@@ -7,7 +7,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ghostgrid.arguments import Floats, Ints, as_choice, as_number
-from ghostgrid.emulation.fitting.folds import Folds
+from ghostgrid.emulation.fitting.folds import Fit, Folds
 from ghostgrid.emulation.fitting.polynomial import fit_polynomial, highest_degree
 from ghostgrid.emulation.fitting.process import fit_process
 from ghostgrid.emulation.fitting.selection import fit_components
@@ -154,16 +154,18 @@ def fit_surface(
         else:
             fit = fit_components(inputs, targets, folds, score, seed, progress)
 
-    values, truth = warp.values(fit.predicted.copy()), exact(fit.rows)
-    doubts = doubt(inputs[fit.rows], fit.predicted, fit.deviation, warp)
-    level = warp.whole.targets(values)
-    miss = level - warp.whole.targets(truth)
-    bars = ErrorBars.calibrate(level, doubts, miss, warp.resolves(values) & ~np.isnan(truth))
-    checks = Checks.of(points[fit.rows], values, truth, warp, bars.around(values, doubts, warp))
+    surface, checks = calibrated(fit, frame, warp, points[fit.rows], exact(fit.rows))
     progress("done", 1.0)
     kept = checks.first(max(200, _KEPT_VALUES // len(warp.floor)))
-    return (
-        Surface(frame, fit.regressor, warp, bars),
-        kept,
-        "cross-validation" if method == "gp" else folds.method,
-    )
+    return surface, kept, "cross-validation" if method == "gp" else folds.method
+
+
+def calibrated(fit: Fit, frame: Frame, warp: Warp, points: Floats, exact: Floats) -> tuple[Surface, Checks]:
+    """The fit with error bars that suit its predictions at the unseen `points`; and its errors there."""
+    values = warp.values(fit.predicted.copy())
+    doubts = doubt(frame(points), fit.predicted, fit.deviation, warp)
+    level = warp.whole.targets(values)
+    miss = level - warp.whole.targets(exact)
+    bars = ErrorBars.calibrate(level, doubts, miss, warp.resolves(values) & ~np.isnan(exact))
+    checks = Checks.of(points, values, exact, warp, bars.half_widths(values, doubts, warp))
+    return Surface(frame, fit.regressor, warp, bars), checks

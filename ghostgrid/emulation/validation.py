@@ -14,7 +14,7 @@ from ghostgrid.emulation.progress import Progress, part
 from ghostgrid.emulation.report import Checks, report_of
 from ghostgrid.emulation.runs import OWN_RUNS
 from ghostgrid.emulation.surfaces.surface import in_blocks
-from ghostgrid.emulation.surfaces.warp import Warp, floor_and_scale
+from ghostgrid.emulation.surfaces.warp import Warp
 from ghostgrid.errors import GhostgridError
 from ghostgrid.tabulation.provenance import Provenance
 from ghostgrid.tabulation.subject import Batched, Subject, evaluate, evaluator_of
@@ -68,16 +68,11 @@ def validate(
         if usual is not tight:
             exact_seconds = _seconds_per_set(usual, batch)
     if isinstance(source, Emulator):
-        warp, ends = source.surface.warp, in_blocks(source.surface.intervals, points)
+        warp, half_widths = source.surface.warp, in_blocks(source.surface.half_widths, points)
     else:
-        sizes = [observable.size for observable in observables.values()]
-        columns = np.split(exact, np.cumsum(sizes)[:-1], axis=1)
-        warp, ends = (
-            Warp.of(map(floor_and_scale, observables.values(), columns), sizes, [1] * len(sizes)),
-            None,
-        )
+        warp, half_widths = Warp.of_values(observables.values(), exact), None
     report = report_of(
-        Checks.of(points, predicted, exact, warp, ends),
+        Checks.of(points, predicted, exact, warp, half_widths),
         observables,
         source.box.names,
         warp.floor,

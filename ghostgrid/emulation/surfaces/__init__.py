@@ -1,1 +1,1 @@
-"""The numbers of an emulator: parameters pass through a frame, a regressor and a warp, and gain error bars."""
+"""The numbers of an emulator: parameters pass through a frame, a regressor and a warp."""

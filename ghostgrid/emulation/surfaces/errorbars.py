@@ -14,6 +14,7 @@ from ghostgrid.arguments import Floats, Ints
 from ghostgrid.emulation.surfaces.warp import Warp
 
 LEVELS = (0.68, 0.95)
+SIGMAS = (1.0, 2.0)  # the same, for a normal error
 FEWEST_CHECKS = 8  # a bin with fewer held-out values above its floor has no error bar
 
 _SHRINKAGE = 10.0  # in points, so that few points give a flat trend
@@ -48,33 +49,35 @@ class ErrorBars:
             rows = usable[:, column]
             sizes = np.abs(miss[rows, column]) + _ROUNDING
             bars.span[column] = level[rows, column].min(), level[rows, column].max()
-            features = _features(level[rows, column], doubts[rows, column], bars.span[column])
+            x = _within_span(level[rows, column], bars.span[column])
+            features = np.column_stack([np.ones_like(x), x, x**2, doubts[rows, column]])
             bars.trend[column] = _trend(features, np.log(sizes))
             scaled = sizes / np.exp(features @ bars.trend[column])
             bars.quantiles[column] = np.quantile(scaled, LEVELS, method="weibull")
         return bars
 
-    def around(self, values: Floats, doubts: Floats, warp: Warp) -> Floats:
-        """(n, levels, 2, bins): the low and high ends. Under the floor only an upper limit is claimed."""
-        level = warp.whole.targets(values)
-        size = np.exp((_features(level, doubts, self.span) * self.trend).sum(axis=-1))
-        ends = np.empty((len(LEVELS), 2, *values.shape))
-        resolved = warp.resolves(values)
-        for index, quantile in enumerate(self.quantiles.T):
-            with np.errstate(over="ignore"):
-                low, high = (warp.whole.values(level + sign * quantile * size) for sign in (-1, 1))
-            limit = np.maximum(np.where(np.isinf(high), 0.0, high), warp.floor)
-            ends[index] = np.where(resolved, low, 0.0), np.where(resolved, high, limit)
-        return np.moveaxis(ends, 2, 0)
+    def half_widths(self, values: Floats, doubts: Floats, warp: Warp) -> Floats:
+        """(n, levels, bins), from (n, bins) values and their doubts."""
+        constant, slope, bend, by_doubt = self.trend.T
+        scaled = _within_span(warp.whole.targets(values), self.span)
+        size = np.exp(constant + scaled * (slope + scaled * bend) + by_doubt * doubts)
+        return size[:, None] * self.quantiles.T
 
     def select(self, bins: Ints) -> "ErrorBars":
         return ErrorBars(self.span[bins], self.trend[bins], self.quantiles[bins])
 
 
-def _features(level: Floats, doubts: Floats, span: Floats) -> Floats:
+def interval_end(values: Floats, half_widths: Floats, warp: Warp, high: bool) -> Floats:
+    """One end of the intervals of (n, bins) values. Under the floor only an upper limit is claimed."""
+    with np.errstate(over="ignore"):
+        end = warp.whole.values(warp.whole.targets(values) + (half_widths if high else -half_widths))
+    unresolved = np.maximum(np.where(np.isinf(end), 0.0, end), warp.floor) if high else 0.0
+    return np.where(warp.resolves(values), end, unresolved)
+
+
+def _within_span(level: Floats, span: Floats) -> Floats:
     low, high = span.T
-    scaled = np.clip((2 * level - low - high) / (high - low + _ROUNDING), -1, 1)
-    return np.stack([np.ones_like(scaled), scaled, scaled**2, doubts], axis=-1)
+    return np.clip((2 * level - low - high) / (high - low + _ROUNDING), -1, 1)
 
 
 def _trend(features: Floats, log_sizes: Floats) -> Floats:

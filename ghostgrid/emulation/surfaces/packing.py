@@ -12,15 +12,17 @@ from numpy.typing import NDArray
 
 from ghostgrid.emulation import regressors
 from ghostgrid.emulation.report import Checks
+from ghostgrid.emulation.surfaces.composite import Joined, Refined
 from ghostgrid.emulation.surfaces.errorbars import ErrorBars
 from ghostgrid.emulation.surfaces.frame import Frame
-from ghostgrid.emulation.surfaces.surface import Refined, Surface
+from ghostgrid.emulation.surfaces.surface import Surface
 from ghostgrid.emulation.surfaces.warp import Warp
 from ghostgrid.errors import GhostgridError
 
 _CLASSES: Mapping[str, type] = {
     "surface": Surface,
     "refined": Refined,
+    "joined": Joined,
     "frame": Frame,
     "warp": Warp,
     "bars": ErrorBars,

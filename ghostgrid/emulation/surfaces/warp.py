@@ -6,7 +6,7 @@ scale and no floor, and its errors are measured against the scale.
 """
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
 
 import numpy as np
@@ -15,9 +15,10 @@ from numpy.typing import NDArray
 from ghostgrid.arguments import Floats, Ints
 from ghostgrid.observables import NumberCounts, Observable
 
-_SOFTNESS = 0.1
-_DYNAMIC_RANGE = 1e7  # of an output that has no floor of its own
+SOFTNESS = 0.1
 SMALLEST_FLOOR = 1e-200
+
+_DYNAMIC_RANGE = 1e7  # of an output that has no floor of its own
 
 
 def floor_and_scale(observable: Observable, values: Floats) -> tuple[float, float]:
@@ -46,6 +47,13 @@ class Warp:
         """From each output's floor and scale, number of bins, and number of targets for a bin."""
         floor, scale = np.repeat(list(measures), sizes, axis=0).T.copy()
         return cls(floor, scale, np.repeat(np.arange(len(floor)), np.repeat(parts, sizes)))
+
+    @classmethod
+    def of_values(cls, observables: Collection[Observable], values: Floats) -> "Warp":
+        """With the floors and scales that suit (n, bins) values of these observables."""
+        sizes = [observable.size for observable in observables]
+        columns = np.split(values, np.cumsum(sizes)[:-1], axis=1)
+        return cls.of(map(floor_and_scale, observables, columns), sizes, [1] * len(sizes))
 
     def targets(self, parts: Floats) -> Floats:
         soft, linear, scale = self._by_target
@@ -87,6 +95,13 @@ class Warp:
         unit = np.where(self.floor > 0, np.maximum(exact, self.floor), self.scale)
         return (predicted - exact) / unit, self.resolves(exact)
 
+    def exact(self, predicted: Floats, error: Floats, counted: NDArray[np.bool_]) -> Floats:
+        """The values from which `errors` gave these results."""
+        relative = counted & (self.floor > 0)
+        found = predicted - error * np.where(self.floor > 0, self.floor, self.scale)
+        np.divide(predicted, 1 + error, out=found, where=relative & (error > -1))
+        return np.maximum(found, self._lowest)
+
     def resolves(self, values: Floats) -> NDArray[np.bool_]:
         return values >= self._lowest + self.floor
 
@@ -114,5 +129,5 @@ class Warp:
     def _by_target(self) -> tuple[Floats, Ints, Floats]:
         """The soft floors, which targets are linear, and the scales of those."""
         scale = self.scale[self.owner]
-        soft = np.where(scale > 0, 0.0, _SOFTNESS * self.floor[self.owner])
+        soft = np.where(scale > 0, 0.0, SOFTNESS * self.floor[self.owner])
         return soft[None], np.flatnonzero(scale), scale[scale > 0]
