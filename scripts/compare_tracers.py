@@ -11,6 +11,7 @@ import numpy as np
 import ghostgrid as gg
 from ghostgrid.data import Comparison
 from ghostgrid.plotting import plot_comparisons
+from scripts.manual.figures import small_png
 from scripts.manual.tables import markdown, replace_table
 
 PAGE = Path(__file__).parents[1] / "docs" / "tracers.md"
@@ -42,7 +43,7 @@ def main() -> None:
     if write:
         replace_table(PAGE, rows)
         curves = [comparison for comparison in comparisons if len(comparison.data) > 1]
-        plot_comparisons(curves, "fiducial").savefig(PAGE.with_suffix(".png"), dpi=80)
+        PAGE.with_suffix(".png").write_bytes(small_png(plot_comparisons(curves, "fiducial"), dpi=80))
 
 
 if __name__ == "__main__":

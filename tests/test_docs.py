@@ -117,6 +117,20 @@ def test_links_lead_somewhere(page):
             ]
 
 
+def test_the_equations_name_real_parameters():
+    models = [gg.Model.from_preset(name) for name in ("fiducial", "bull2017")]
+    models.append(
+        models[0].replace(
+            submm=gg.relations.SFRAndDustFlux(),
+            subhalos=gg.TinkerWetzel10Subhalos(),
+            lensing=gg.StrongLensing(),
+        )
+    )
+    fields = {name.partition("_")[2] for model in models for name in model.params}
+    named = set(re.findall(r"\\mathtt\{(.*?)\}", text_of(ROOT / "docs/model.md").replace("\\_", "_")))
+    assert {"norm", "burst_boost"} < named <= fields
+
+
 def test_every_page_is_in_the_navigation():
     listed = re.findall(r"[\w/-]+\.md", str(yaml.safe_load(text_of(ROOT / "mkdocs.yml"))["nav"]))
     assert sorted(ROOT / "docs" / name for name in listed) == PAGES[1:]

@@ -25,6 +25,7 @@ _SPELLINGS = {
     r"\bhalpha\b": "H\N{GREEK SMALL LETTER ALPHA}",
     r"\bir\b": "infrared",
     r"\bfuv\b": "FUV",
+    "z = ": "z\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}",  # so that a title does not break there
 }
 _DECADES = 8  # shown on a logarithmic axis
 _SUPERSCRIPTS = str.maketrans("-123", "\N{SUPERSCRIPT MINUS}¹²³")

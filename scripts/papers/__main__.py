@@ -1,30 +1,18 @@
 """Draw the main results of Bull (2017), Cochrane et al. (2023) and Lu et al. (2012)."""
 
 import argparse
-import io
 import sys
 from pathlib import Path
 
-from matplotlib.figure import Figure
-from PIL import Image
-
 import ghostgrid as gg
 from ghostgrid.cli.outputs.files import ReportFolder
+from scripts.manual.figures import small_png
 from scripts.manual.tables import markdown, replace_table
 from scripts.papers import bull, cochrane, lu
 from scripts.papers.common import Surveys
 
 PAPERS = {"bull": bull.reproduce, "cochrane": cochrane.reproduce, "lu": lu.reproduce}
 PAGE = Path(__file__).parents[2] / "docs" / "papers.md"
-
-
-def small_png(figure: Figure) -> bytes:
-    """A palette makes the file a third of the size."""
-    full, small = io.BytesIO(), io.BytesIO()
-    figure.savefig(full, format="png")
-    palette = Image.open(full).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE)
-    palette.save(small, "png", optimize=True)
-    return small.getvalue()
 
 
 def main(arguments: list[str] | None = None) -> None:

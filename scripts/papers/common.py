@@ -38,7 +38,7 @@ class Surveys:
 
 
 def subplots(width: float, height: float, *shape: int, **options: Any) -> tuple[Figure, Any]:
-    figure = Figure(figsize=(width, height), dpi=90, layout="constrained")
+    figure = Figure(figsize=(width, height), layout="constrained")
     return figure, figure.subplots(*shape, **options)
 
 
