@@ -12,6 +12,7 @@ import xarray as xr
 
 from ghostgrid.catalogues.files import read_catalogue
 from ghostgrid.catalogues.rows import column, is_lazy, row_dimension
+from ghostgrid.catalogues.units import unit_in
 from ghostgrid.errors import GhostgridError
 
 
@@ -58,7 +59,7 @@ def _dask_column(series: Any, lengths: tuple[int, ...]) -> Any:
 
 
 def _variable(name: str, values: Any) -> xr.Variable:
-    unit = getattr(values, "unit", None) or getattr(values, "attrs", {}).get("units")
+    unit = getattr(values, "unit", None) or unit_in(getattr(values, "attrs", {}))
     attrs = {"units": str(unit)} if unit else {}
     if isinstance(values, xr.DataArray):
         values = values.data

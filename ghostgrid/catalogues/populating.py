@@ -18,7 +18,7 @@ from ghostgrid.catalogues.inputs import as_catalogue
 from ghostgrid.catalogues.properties import Property, properties
 from ghostgrid.catalogues.quantities import Conversion, Finder
 from ghostgrid.catalogues.results import finished, in_blocks, redshift_range
-from ghostgrid.catalogues.rows import Columns, count_rows, transform
+from ghostgrid.catalogues.rows import Columns, as_names, count_rows, transform
 from ghostgrid.catalogues.streams import Streams, as_seed
 from ghostgrid.errors import GhostgridError
 from ghostgrid.physics.chain import BACKBONE, Chain
@@ -81,7 +81,7 @@ def _reachable(chain: Chain, offered: dict[str, Property], asked: Any, highest: 
     reached = {name: p for name, p in offered.items() if _last_redshift(chain, p.slots) >= min(highest, end)}
     if asked is None:
         return reached
-    names = [as_choice("column", name, offered) for name in ([asked] if isinstance(asked, str) else asked)]
+    names = [as_choice("column", name, offered) for name in as_names("columns", asked)]
     for name in set(names) - reached.keys():
         raise GhostgridError(
             f"{name} is defined up to z = {_last_redshift(chain, offered[name].slots):g}, but these halos "

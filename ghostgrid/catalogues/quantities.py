@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ghostgrid.arguments import Floats, as_number
 from ghostgrid.catalogues.files.common import native
-from ghostgrid.catalogues.units import Unit, parse_unit, split_heading
+from ghostgrid.catalogues.units import Unit, parse_unit, split_heading, unit_in
 from ghostgrid.errors import GhostgridError, unknown_name
 from ghostgrid.textfiles import cells
 from ghostgrid.textfiles.columns import plain_name
@@ -140,8 +140,7 @@ class Finder:
         self._attrs = catalogue.attrs
         self._mass_unit = mass_unit
         self._taken: dict[str, Quantity] = {}
-        h = catalogue.attrs.get("h") if h is None else h
-        self._h = None if h is None else as_number("h (H0 over 100 km/s/Mpc)", h, 0.2, 1.5)
+        self._h = catalogue.attrs.get("h") if h is None else _as_h(h)
 
     def has(self, quantity: Quantity) -> bool:
         declared = quantity == REDSHIFT and "redshift" in self._attrs
@@ -193,7 +192,7 @@ class Finder:
     def _redshift_without_its_name(self) -> float | None:
         if "redshift" in self._attrs:
             return self._attrs["redshift"]
-        lengths = ("pc" in f"{name} {self._columns[name].attrs.get('units')}" for name in self._matches("z"))
+        lengths = ("pc" in f"{name} {unit_in(self._columns[name].attrs)}" for name in self._matches("z"))
         if all(map(self._matches, "xyz")) or any(lengths):
             raise GhostgridError(
                 "This catalogue's z may be a position. Give the redshift as a "
@@ -237,7 +236,7 @@ class Finder:
     def _unit(self, quantity: Quantity, name: str, stated: str) -> Unit:
         if quantity == REDSHIFT:
             return Unit("number")
-        declared = self._columns[name].attrs.get("units") or split_heading(name)[1]
+        declared = unit_in(self._columns[name].attrs) or split_heading(name)[1]
         spelled = re.sub(r"[\s-]+", "_", split_heading(name)[0].strip().lower())
         implied = next((unit for own, unit in quantity.names.items() if own.lower() == spelled), "")
         fallback = {"mass": self._mass_unit, "magnitude": "mag"}.get(quantity.kind)
@@ -274,7 +273,11 @@ class Finder:
                 f"The column {name!r} carries h, and the catalogue does not declare its value. "
                 "Give the simulation's, as in h=0.68 (--h 0.68)."
             )
-        return math.log10(unit.factor * self._h ** (5 if unit.kind == "magnitude" else unit.h_power))
+        return math.log10(unit.factor * _as_h(self._h) ** (5 if unit.kind == "magnitude" else unit.h_power))
+
+
+def _as_h(h: Any) -> float:
+    return as_number("h (H0 over 100 km/s/Mpc)", h, 0.2, 1.5)
 
 
 def _sample(variable: xr.Variable) -> NDArray[Any]:

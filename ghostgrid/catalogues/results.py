@@ -68,6 +68,7 @@ def finished(
         name
         for name, found in (("redshift" if key == "z" else key, found) for key, found in inputs.items())
         if found.convert.name == name
+        and found.raw.dtype.kind in "fiu"
         and not found.convert.shift
         and found.convert.unit.logarithmic == found.convert.quantity.logarithmic
     ]

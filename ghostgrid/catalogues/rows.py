@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 import operator
 import os
+import reprlib
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -22,6 +23,14 @@ CHUNK_ROWS = 2**18
 EAGER_ROWS = 2**22  # longer files and draws stay lazy
 
 _CHUNKS_AT_ONCE = 4  # bounds the memory of a pass, whatever the number of cores
+
+
+def as_names(argument: str, given: Any) -> list[str]:
+    """One name or several, as a list."""
+    names = list(given) if np.iterable(given) and not isinstance(given, str) else [given]
+    if not all(isinstance(name, str) for name in names):
+        raise GhostgridError(f"{argument} must be a name or a list of names, not {reprlib.repr(given)}.")
+    return names
 
 
 def row_dimension(catalogue: xr.Dataset) -> str:
@@ -52,6 +61,12 @@ def is_lazy(values: Any) -> bool:
 
 def even_chunks(rows: int) -> tuple[int, ...]:
     return tuple(min(CHUNK_ROWS, rows - start) for start in range(0, rows, CHUNK_ROWS)) or (0,)
+
+
+def chunks_within(parts: Sequence[Any], lengths: Sequence[int], start: int, stop: int) -> list[Any]:
+    """Those of the `parts`, which have these numbers of rows, that make up the rows `start` to `stop`."""
+    spans = itertools.pairwise(itertools.accumulate(lengths, initial=0))
+    return [part for part, (first, last) in zip(parts, spans, strict=True) if start <= first < last <= stop]
 
 
 def chunked(catalogue: xr.Dataset) -> xr.Dataset:

@@ -6,6 +6,8 @@ astropy would read the h of "Msun/h" as an hour, and knows neither "log Msun" no
 import dataclasses
 import functools
 import re
+from collections.abc import Mapping
+from typing import Any
 
 SOLAR_METALLICITY = 0.0134  # Asplund et al. (2009)
 
@@ -26,6 +28,8 @@ _SYNONYMS = (
 )
 _WORDS = {  # the dimension, and the size in its base unit
     "msun": ("msun", 1.0),
+    "kg": ("msun", 1 / 1.98841e30),
+    "g": ("msun", 1 / 1.98841e33),
     "yr": ("yr", 1.0),
     "myr": ("yr", 1e6),
     "gyr": ("yr", 1e9),
@@ -91,6 +95,11 @@ def parse_unit(text: str) -> Unit | None:
         text = text[token.end() :].strip()
     kind = _KINDS.get(tuple(sorted(item for item in powers.items() if item[0] not in ("", "h") and item[1])))
     return None if kind is None else Unit(kind, factor, powers.get("h", 0), bool(logarithmic))
+
+
+def unit_in(attrs: Mapping[Any, Any]) -> Any:
+    """The attribute called unit or units, in any letter case; None if there is none."""
+    return next((attrs[key] for key in attrs if str(key).lower() in ("units", "unit")), None)
 
 
 @functools.lru_cache(maxsize=1024)

@@ -47,6 +47,8 @@ def reading(path: Path) -> Iterator[None]:
     except UnicodeDecodeError as error:
         raise GhostgridError(f"Cannot read {path}: it is not UTF-8 text. Save it as that.") from error
     except (OSError, ValueError, EOFError, zlib.error) as error:  # GhostgridError is a ValueError
+        if str(error).startswith("Cannot read"):
+            raise
         reason = str(getattr(error, "strerror", None) or error)
         raise GhostgridError(f"Cannot read {path}: {reason.rstrip('.')}.") from error
 

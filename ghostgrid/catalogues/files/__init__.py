@@ -13,8 +13,8 @@ import xarray as xr
 
 from ghostgrid.catalogues import flags
 from ghostgrid.catalogues.files import fits, hdf5, parquet, stores, text
-from ghostgrid.catalogues.files.common import Schema, native
-from ghostgrid.catalogues.rows import Columns, blocks, column, count_rows, row_dimension
+from ghostgrid.catalogues.files.common import Contents, Schema, native
+from ghostgrid.catalogues.rows import Columns, as_names, blocks, column, count_rows, row_dimension
 from ghostgrid.errors import GhostgridError
 from ghostgrid.textfiles.columns import as_path
 from ghostgrid.textfiles.pieces import reading
@@ -25,38 +25,60 @@ _BINARY: dict[str, Any] = {
     **dict.fromkeys((".parquet", ".pq"), parquet),
     ".zarr": stores,
 }
+_BY_CONTENT = {b"SIMPLE  =": fits, b"\x89HDF": hdf5, b"PAR1": parquet}
 _WRITERS: dict[str, Any] = {".zarr": stores, ".parquet": parquet, ".fits": fits, ".csv": text, ".ecsv": text}
 
 
 def read_catalogue(
     path: str | os.PathLike[str], *, table: str | None = None, columns: Collection[str] | None = None
 ) -> xr.Dataset:
-    """FITS, HDF5, Parquet or zarr, by the end of its name; otherwise text: CSV, ECSV or a Rockstar list.
+    """Read a catalogue as a Dataset with one variable for each column, and the units that the file states.
 
-    `table` picks among a FITS file's extensions or an HDF5 file's groups. Long binary files stay lazy.
+    The file is FITS, HDF5, Parquet (one file or a folder of parts), zarr, or text: CSV and its relatives,
+    ECSV or a Rockstar list. One of over 4,194,304 rows stays on disk, as Dask arrays, unless it is gzipped.
+
+    Args:
+        path: A local file or folder.
+        table: The FITS extension or HDF5 group, where there are several.
+        columns: The names of the columns to read; by default all.
     """
-    path = as_path(path)
-    form = _BINARY.get(Path(path.name.lower().removesuffix(".gz")).suffix, text)
-    if table is not None and form not in (fits, hdf5):
-        raise GhostgridError(f"Only FITS and HDF5 files hold several tables; leave out table={table!r}.")
-    options = {} if table is None else {"table": str(table).strip("/") or "/"}
-    with reading(path):
-        path.stat()
-        found = form.read(path.absolute(), [columns] if isinstance(columns, str) else columns, **options)
-    variables = {
-        name: column(name, values, found.column_attrs.get(name))
-        for name, values in _unmasked(found.columns).items()
-    }
-    return xr.Dataset(variables, attrs=found.attrs)
+    wanted = None if columns is None else as_names("columns", columns)
+    with reading(path := as_path(path)):
+        form = _format_of(path)
+        if table is not None and form not in (fits, hdf5):
+            raise GhostgridError(f"only FITS and HDF5 files hold several tables; leave out table={table!r}.")
+        options = {} if table is None else {"table": str(table).strip("/") or "/"}
+        found = form.read(path.absolute(), wanted, **options)
+        if not found.columns:
+            raise GhostgridError("no column was found or asked for.")
+    return xr.Dataset(dict(_decoded(found)), attrs=found.attrs)
 
 
-def _unmasked(columns: Mapping[str, Any]) -> dict[str, Any]:
-    """astropy stores the gaps of a column x as a column x.mask."""
-    masks = {name: columns[f"{name}.mask"] for name in columns if f"{name}.mask" in columns}
-    floats = [name for name in masks if columns[name].dtype.kind == "f"]
-    merged = {name: np.where(masks[name], np.nan, columns[name]) for name in floats}
-    spent = {f"{name}.mask" for name in floats}
-    return {name: merged.get(name, values) for name, values in columns.items() if name not in spent}
+def _format_of(path: Path) -> Any:
+    by_name = _BINARY.get(Path(path.name.lower().removesuffix(".gz")).suffix)
+    if by_name and path.exists():
+        return by_name
+    with path.open("rb") as file:
+        start = file.read(9)
+    return next((form for mark, form in _BY_CONTENT.items() if start.startswith(mark)), text)
+
+
+def _decoded(found: Contents) -> Iterator[tuple[str, xr.Variable]]:
+    """A gap becomes NaN, or among whole numbers the value of the attribute `null`."""
+    for name, values in found.columns.items():
+        if name.endswith(".mask") and name.removesuffix(".mask") in found.columns:
+            continue  # astropy stores the gaps of a column x as a column x.mask
+        attrs = dict(found.column_attrs.get(name, {}))
+        if (mask := found.columns.get(f"{name}.mask")) is not None:
+            if values.dtype.kind in "iu":
+                attrs["null"] = int(np.iinfo(values.dtype).max)
+            blank = attrs.get("null", {"f": np.nan, "b": False}.get(values.dtype.kind, ""))
+            values = np.where(mask, blank, values)
+        scale, offset = attrs.pop("scale_factor", 1), attrs.pop("add_offset", 0)
+        is_packed = (scale, offset) != (1, 0)
+        if "null" in attrs and (is_packed or values.dtype.kind == "f"):
+            values = np.where(values == attrs.pop("null"), np.nan, values)
+        yield name, column(name, values * float(scale) + offset if is_packed else values, attrs)
 
 
 def check_destination(path: str | os.PathLike[str]) -> Path:
@@ -71,9 +93,17 @@ def check_destination(path: str | os.PathLike[str]) -> Path:
 def write_catalogue(
     catalogue: Any, path: str | os.PathLike[str], *, progress: Callable[[str, float], None] | None = None
 ) -> dict[str, int]:
-    """Write zarr, Parquet, FITS or CSV, with units, a few chunks at a time. It appears whole or not at all.
+    """Write a catalogue with its units and attributes, a few chunks at a time.
 
-    Returns the number of `rows`, and of those with each flag.
+    The file appears whole or not at all, and never replaces one that exists.
+
+    Args:
+        catalogue: Anything that `populate` takes or gives.
+        path: Ends in .zarr, .parquet, .fits, .csv or .ecsv, which sets the format.
+        progress: Called with a description and the fraction done.
+
+    Returns:
+        The number of `rows`, and of those with each flag.
     """
     from ghostgrid.catalogues.inputs import as_catalogue
 
@@ -82,6 +112,9 @@ def write_catalogue(
     variables = _variables(catalogue, flat=form is not stores)
     arrays = {name: variable.data for name, variable in variables.items()}
     blanks = {name: native(np.empty((0, *v.shape[1:]), v.dtype)) for name, v in variables.items()}
+    for name, blank in blanks.items():
+        if blank.dtype.kind in "Vc" and form is not stores:
+            raise GhostgridError(f"Only zarr can hold the column {name!r}, of {blank.dtype}. Leave it out.")
     texts = {name: arrays[name] for name, blank in blanks.items() if blank.dtype == object}
     widths = _text_widths(texts, rows) if form is fits else {}
     schema = Schema(rows, blanks, {name: v.attrs for name, v in variables.items()}, catalogue.attrs, widths)

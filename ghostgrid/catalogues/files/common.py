@@ -1,17 +1,21 @@
 """What the readers and writers of every format share."""
 
+import collections
 import dataclasses
+import functools
 import importlib
 import json
 from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ghostgrid.catalogues.rows import Columns
+from ghostgrid.catalogues.rows import Columns, Maker, generate
 from ghostgrid.errors import GhostgridError, unknown_name
 from ghostgrid.textfiles import ecsv
+from ghostgrid.textfiles.pieces import reading
 
 ATTRS_KEY = "ghostgrid"  # under which a file keeps the catalogue's attributes, as JSON
 
@@ -39,6 +43,16 @@ class Schema:
         return str(self.column_attrs[name].get("units", ""))
 
 
+def in_chunks(path: Path, read: Maker, chunks: tuple[int, ...]) -> dict[str, Any]:
+    """The columns that `read(start, stop)` gives. A long file is read later, and may prove damaged then."""
+    return generate(functools.partial(_read_named, path, read), chunks)
+
+
+def _read_named(path: Path, read: Maker, start: int, stop: int) -> Columns:
+    with reading(path):
+        return read(start, stop)
+
+
 def optional(module: str, purpose: str) -> Any:
     try:
         return importlib.import_module(module)
@@ -50,6 +64,9 @@ def optional(module: str, purpose: str) -> Any:
 
 def chosen(names: Iterable[str], wanted: Collection[str] | None) -> list[str]:
     names = list(names)
+    for name, count in collections.Counter(names).most_common(1):
+        if count > 1:
+            raise GhostgridError(f"two columns are called {name!r}. Rename one.")
     for name in wanted or ():
         if name not in names:
             raise unknown_name("column", name, names)
@@ -80,7 +97,9 @@ def native(values: NDArray[Any]) -> NDArray[Any]:
 
 def _text(value: Any) -> str:
     if isinstance(value, np.ndarray | list | dict):
-        raise GhostgridError("A column holds lists of varying length. Leave it out with columns= (--keep).")
+        raise GhostgridError(
+            "A column holds lists or records. Name the columns to read with columns= (--keep)."
+        )
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     return "" if value is None or value is np.nan or repr(value) in ("nan", "<NA>") else str(value)

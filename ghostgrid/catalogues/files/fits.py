@@ -15,12 +15,13 @@ from ghostgrid.catalogues.files.common import (
     Schema,
     chosen,
     from_json,
+    in_chunks,
     native,
     one_table,
     optional,
     to_json,
 )
-from ghostgrid.catalogues.rows import Columns, even_chunks, generate
+from ghostgrid.catalogues.rows import Columns, even_chunks
 from ghostgrid.errors import GhostgridError
 
 _ATTRS_CARD = "GGATTRS"
@@ -48,17 +49,24 @@ def read(path: Path, wanted: Collection[str] | None, table: str | None = None) -
         by_number = table is not None and table.isdigit() and int(table) in tables
         number = int(str(table)) if by_number else index[one_table(index, table)]
         hdu = tables[number]
-        column_attrs = {
-            column.name: ({"units": column.unit} if column.unit else {})
-            | ({"null": column.null} if isinstance(column.null, int) else {})
-            for column in hdu.columns
-        }
+        column_attrs = {column.name: _attrs(column) for column in hdu.columns}
         rows, attrs = hdu.header["NAXIS2"], from_json(hdu.header.get(_ATTRS_CARD))
     read_rows = functools.partial(_read_rows, path, number, chosen(column_attrs, wanted))
     whole = path.suffix.lower() == ".gz"  # which cannot be read in parts
     return Contents(
-        read_rows(0, rows) if whole else generate(read_rows, even_chunks(rows)), column_attrs, attrs
+        read_rows(0, rows) if whole else in_chunks(path, read_rows, even_chunks(rows)), column_attrs, attrs
     )
+
+
+def _attrs(column: Any) -> dict[str, Any]:
+    """astropy scales the values, but not the one that marks a gap."""
+    attrs = {"units": column.unit} if column.unit else {}
+    if isinstance(null := column.null, int):
+        scale, zero = column.bscale or 1, column.bzero or 0
+        # For unsigned numbers, astropy's own files have a mark that is shifted already.
+        is_shifted = scale == 1 and zero in (2**15, 2**31, 2**63) and null >= 0 and null != zero - 1
+        attrs["null"] = null if is_shifted else null * scale + zero
+    return attrs
 
 
 @contextlib.contextmanager

@@ -8,11 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from ghostgrid.catalogues.files.common import Contents, chosen, ecsv_attrs, native, one_table, optional
-from ghostgrid.catalogues.rows import Columns, even_chunks, generate
+from ghostgrid.catalogues.files.common import (
+    Contents,
+    chosen,
+    ecsv_attrs,
+    in_chunks,
+    native,
+    one_table,
+    optional,
+)
+from ghostgrid.catalogues.rows import Columns, even_chunks
+from ghostgrid.catalogues.units import unit_in
 from ghostgrid.textfiles import ecsv
 
 _ASTROPY_HEADER = "__table_column_meta__"
+_PACKING = {"_FillValue": "null", "scale_factor": "scale_factor", "add_offset": "add_offset"}  # as in netCDF
 _DECLARED = {"hubbleparam": "h", "h": "h", "redshift": "redshift"}  # as in Gadget's header
 
 
@@ -25,17 +35,17 @@ def read(path: Path, wanted: Collection[str] | None, table: str | None = None) -
         place = one_table(tables, table)
         rows, names = tables[place]
         node, names = file[place], chosen(names, wanted)
-        units = {} if isinstance(node, h5py.Dataset) else {name: _unit(node[name].attrs) for name in names}
+        units = {} if isinstance(node, h5py.Dataset) else {name: _attrs(node[name].attrs) for name in names}
         if (header := file.get(f"{place}.{_ASTROPY_HEADER}")) is not None:
             units = ecsv_attrs(ecsv.Header.from_yaml("\n".join(native(header[:]))))
         attrs = {
-            _DECLARED[key.lower()]: float(np.ravel(value)[0])
+            _DECLARED[key.lower()]: round(float(np.ravel(value)[0]), 12)  # a last snapshot may be at -2e-16
             for holder in (file, file.get("Header", file), node)
             for key, value in holder.attrs.items()
-            if key.lower() in _DECLARED and np.size(value) == 1 and np.asarray(value).dtype.kind in "fiu"
+            if key.lower() in _DECLARED and _is_one_number(value)
         }
     return Contents(
-        generate(functools.partial(_read_rows, path, place, names), even_chunks(rows)), units, attrs
+        in_chunks(path, functools.partial(_read_rows, path, place, names), even_chunks(rows)), units, attrs
     )
 
 
@@ -60,9 +70,19 @@ def _columns(node: Any, h5py: Any) -> tuple[int, list[str]] | None:
     return rows, [name for name, length in lengths.items() if length == rows]
 
 
-def _unit(attrs: Any) -> dict[str, str]:
-    units = (value for key, value in attrs.items() if key.lower() in ("unit", "units"))
-    return next(({"units": native(np.ravel(unit).astype(object))[0]} for unit in units), {})
+def _attrs(attrs: Any) -> dict[str, Any]:
+    found = {
+        ours: np.ravel(attrs[key])[0].item()
+        for key, ours in _PACKING.items()
+        if _is_one_number(attrs.get(key))
+    }
+    if (unit := unit_in(attrs)) is not None and np.size(unit) == 1:
+        found["units"] = native(np.ravel(unit).astype(object))[0]
+    return found
+
+
+def _is_one_number(value: Any) -> bool:
+    return np.size(value) == 1 and np.asarray(value).dtype.kind in "fiu"
 
 
 def _read_rows(path: Path, place: str, names: list[str], start: int, stop: int) -> Columns:

@@ -2,6 +2,8 @@
 
 import functools
 import itertools
+import operator
+import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
@@ -17,37 +19,51 @@ from ghostgrid.catalogues.files.common import (
     chosen,
     ecsv_attrs,
     from_json,
+    in_chunks,
     native,
     to_json,
 )
-from ghostgrid.catalogues.rows import Columns, generate
+from ghostgrid.catalogues.rows import Columns, chunks_within
+from ghostgrid.catalogues.units import unit_in
+from ghostgrid.errors import GhostgridError
 from ghostgrid.textfiles import ecsv
 
 
 def read(path: Path, wanted: Collection[str] | None) -> Contents:
+    """One file, or the folder of numbered parts that Dask and Spark write."""
     import pyarrow.parquet as pq
 
-    with pq.ParquetFile(path) as file:
-        schema = file.schema_arrow
-        groups = [file.metadata.row_group(i) for i in range(file.num_row_groups)]
-    names = chosen(schema.names, wanted)
-    gappy = {
-        part.path_in_schema
-        for group in groups
-        for part in map(group.column, range(group.num_columns))
-        if part.statistics is not None and part.statistics.null_count
-    }
-    chunks = tuple(group.num_rows for group in groups) or (0,)
+    parts = sorted(path.glob("*.parquet"), key=_in_numeric_order) if path.is_dir() else [path]
+    if not parts:
+        raise GhostgridError("the folder has no .parquet file of its own.")
+    schema, groups, chunks, gappy = pq.read_schema(parts[0]), [], [], set()
+    for part in parts:
+        with pq.ParquetFile(part) as file:
+            if not file.schema_arrow.equals(schema):
+                raise GhostgridError(f"{part.name} does not have the columns and types of {parts[0].name}.")
+            for number in range(file.num_row_groups):
+                group = file.metadata.row_group(number)
+                groups.append((part, number))
+                chunks.append(group.num_rows)
+                stored = map(group.column, range(group.num_columns))
+                gappy |= {c.path_in_schema for c in stored if c.statistics and c.statistics.null_count}
     metadata = schema.metadata or {}
-    column_attrs = _astropy_units(metadata.get(b"table_meta_yaml", b"")) | {
-        field.name: from_json(field.metadata[ATTRS_KEY.encode()])
-        if ATTRS_KEY.encode() in field.metadata
-        else {"units": field.metadata[b"unit"].decode()}
-        for field in schema
-        if field.metadata and field.metadata.keys() & {ATTRS_KEY.encode(), b"unit"}
-    }
-    columns = generate(functools.partial(_read_rows, path, names, gappy, chunks), chunks)
+    column_attrs = _astropy_units(metadata.get(b"table_meta_yaml", b""))
+    for field in schema:
+        own = field.metadata or {}
+        if ATTRS_KEY.encode() in own:
+            column_attrs[field.name] = from_json(own[ATTRS_KEY.encode()])
+        elif unit := unit_in({key.decode(): value for key, value in own.items()}):
+            column_attrs[field.name] = {"units": unit.decode()}
+    blank = schema.empty_table().select(chosen(schema.names, wanted))
+    columns = in_chunks(
+        path, functools.partial(_read_rows, blank, gappy, groups, chunks), tuple(chunks) or (0,)
+    )
     return Contents(columns, column_attrs, from_json(metadata.get(ATTRS_KEY.encode())))
+
+
+def _in_numeric_order(path: Path) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name)
 
 
 def _astropy_units(header: bytes) -> dict[str, dict[str, str]]:
@@ -55,24 +71,25 @@ def _astropy_units(header: bytes) -> dict[str, dict[str, str]]:
 
 
 def _read_rows(
-    path: Path, names: list[str], gappy: set[str], chunks: tuple[int, ...], start: int, stop: int
+    blank: Any, gappy: set[str], groups: list[tuple[Path, int]], chunks: list[int], start: int, stop: int
 ) -> Columns:
     import pyarrow.parquet as pq
 
-    edges = itertools.pairwise(itertools.accumulate(chunks, initial=0))
-    groups = [i for i, (first, last) in enumerate(edges) if start <= first < last <= stop]
-    with pq.ParquetFile(path, page_checksum_verification=True) as file:
-        table = file.read_row_groups(groups, names) if groups else file.schema_arrow.empty_table()
-    return {name: to_numpy(table[name], name in gappy) for name in names}
+    names, tables = blank.column_names, []
+    for part, within in itertools.groupby(chunks_within(groups, chunks, start, stop), operator.itemgetter(0)):
+        with pq.ParquetFile(part, page_checksum_verification=True) as file:
+            tables.append(file.read_row_groups([number for _, number in within], names))
+    table = pa.concat_tables(tables) if tables else blank
+    return {name: _to_numpy(table[name], name in gappy) for name in names}
 
 
-def to_numpy(values: Any, has_gaps: bool) -> NDArray[Any]:
+def _to_numpy(values: Any, has_gaps: bool) -> NDArray[Any]:
     """Whole numbers with gaps become text, since a float would round a long identifier."""
     kind = values.type
     if pa.types.is_fixed_size_list(kind):
-        return to_numpy(values.combine_chunks().flatten(), False).reshape(-1, kind.list_size)
+        return _to_numpy(values.combine_chunks().flatten(), False).reshape(-1, kind.list_size)
     if pa.types.is_dictionary(kind):
-        return to_numpy(values.cast(kind.value_type), has_gaps)
+        return _to_numpy(values.cast(kind.value_type), has_gaps)
     if pa.types.is_null(kind):
         return np.full(len(values), np.nan)
     if has_gaps and (pa.types.is_integer(kind) or pa.types.is_boolean(kind)):

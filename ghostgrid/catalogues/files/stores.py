@@ -13,14 +13,19 @@ _EVERY_CHUNK = "every_chunk_written"
 
 
 def read(path: Path, wanted: Collection[str] | None) -> Contents:
+    import dask.array as da
     import zarr
 
-    stored = xr.open_zarr(path, consolidated=False, decode_timedelta=False)
+    group = zarr.open_group(path, mode="r")
+    try:
+        stored = xr.open_zarr(path, consolidated=False, decode_timedelta=False)
+    except KeyError:  # plain arrays, without xarray's names for their axes
+        arrays = {name: column(name, da.from_zarr(a), dict(a.attrs)) for name, a in sorted(group.arrays())}
+        stored = xr.Dataset(arrays, attrs=dict(group.attrs))
     dimension = row_dimension(stored)
     names = [str(name) for name, v in stored.variables.items() if v.dims[:1] in ((), (dimension,))]
     order = stored.attrs.pop(_EVERY_CHUNK, [])
     names = chosen(dict.fromkeys([*order, *names]), wanted)
-    group = zarr.open_group(path, mode="r")
     for name in set(names) & set(order):  # zarr would give fill values for a lost chunk
         array = group.get(name)
         if not isinstance(array, zarr.Array) or array.nchunks_initialized != array.nchunks:

@@ -1,7 +1,6 @@
 """Catalogues in text: CSV and its relatives, ECSV and Rockstar lists."""
 
 import dataclasses
-import itertools
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
@@ -19,6 +18,7 @@ from ghostgrid.catalogues.files.common import (
     chosen,
     ecsv_attrs,
     from_json,
+    in_chunks,
     to_json,
 )
 from ghostgrid.catalogues.files.parquet import to_arrow
@@ -52,14 +52,10 @@ def read(path: Path, wanted: Collection[str] | None) -> Contents:
 def _positions(layout: Layout) -> dict[str, int]:
     if not layout.names:
         raise GhostgridError(f"no line above the numbers names its {layout.width} columns. Add a header.")
-    positions: dict[str, int] = {}
-    for position, name in enumerate(layout.names):
-        if name in positions:
-            raise GhostgridError(f"two columns are called {name!r}. Rename one.")
-        # A column with neither a name nor a value comes from a separator at the end of each line.
-        if name or any(row[position] for row in layout.sample):
-            positions[name or f"column_{position + 1}"] = position
-    return positions
+    # A column with neither a name nor a value comes from a separator at the end of each line.
+    used = [i for i, name in enumerate(layout.names) if name or any(row[i] for row in layout.sample)]
+    names = chosen((layout.names[i] or f"column_{i + 1}" for i in used), None)
+    return dict(zip(names, used, strict=True))
 
 
 def _columns(file: TextFile, positions: dict[str, int]) -> dict[str, Any]:
@@ -82,7 +78,7 @@ def _columns(file: TextFile, positions: dict[str, int]) -> dict[str, Any]:
                 long_integers.add(position)
     common = {position: _common(found, position in long_integers) for position, found in types.items()}
     reader = _Reader(file, positions, common, pieces, lengths)
-    return reader.joined(pieces, held) if held else rows.generate(reader, tuple(lengths))
+    return reader.joined(pieces, held) if held else in_chunks(file.path, reader, tuple(lengths))
 
 
 def _common(types: set[np.dtype[Any]], has_long_integers: bool) -> np.dtype[Any]:
@@ -101,8 +97,7 @@ class _Reader:
     lengths: list[int]
 
     def __call__(self, start: int, stop: int) -> rows.Columns:
-        spans = itertools.pairwise(itertools.accumulate(self.lengths, initial=0))
-        pieces = [piece for piece, (a, b) in zip(self.pieces, spans, strict=True) if start <= a < b <= stop]
+        pieces = rows.chunks_within(self.pieces, self.lengths, start, stop)
         return self.joined(pieces, [self._parse(piece) for piece in pieces])
 
     def joined(self, pieces: list[Piece], parsed: list[dict[int, NDArray[Any]]]) -> rows.Columns:

@@ -34,6 +34,7 @@ def count(
     columns: Annotated[str | None, Option(metavar="OURS=YOURS,...", help="As 'flux_870=S870:Jy'.")] = None,
     h: shared.LittleH = None,
     table: shared.TableName = None,
+    keep: shared.Keep = None,
     csv: Annotated[Path | None, Option(metavar="FILE", help="Save CSV.")] = None,
     plot: Plot = None,
     overwrite: Overwrite = False,
@@ -45,7 +46,7 @@ def count(
 
     check_output(csv, [".csv"], overwrite)
     check_output(plot, PLOT_SUFFIXES, overwrite)
-    catalogue = gg.read_catalogue(galaxies, table=table)
+    catalogue = gg.read_catalogue(galaxies, table=table, columns=shared.names(keep))
     if model is None and {"ghostgrid", "model"} <= catalogue.attrs.keys():
         source, model = gg.Model.from_description(json.loads(catalogue.attrs["model"])), "the mock's model"
     else:

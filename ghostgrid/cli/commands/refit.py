@@ -32,12 +32,13 @@ def refit(
     mass_unit: shared.MassUnit = None,
     h: shared.LittleH = None,
     table: shared.TableName = None,
+    keep: shared.Keep = None,
 ) -> None:
     """Fit the sub-mm or the optical relation to your own galaxies."""
     if output is not None and (output.suffix.lower() != ".json" or output.exists()):
         raise GhostgridError(f"{output} must end in .json, and must not exist yet.")
     columns: dict[str, Any] = {"sfr": sfr, "mstar": mstar, "mass_unit": mass_unit, "h": h}
-    catalogue = gg.read_catalogue(galaxies, table=table)
+    catalogue = gg.read_catalogue(galaxies, table=table, columns=shared.names(keep))
     if slot is Slot.submm:
         columns |= {"flux": flux, "mdust": mdust, "z": shared.number_or_name(z)}
         result = gg.fit_submm(catalogue, wavelength, equation=equation, **columns)
