@@ -9,7 +9,10 @@ DEFAULT_RECIPE = Path(__file__).parent / "recipes" / "default.toml"
 
 SourceName = Annotated[
     str,
-    Argument(metavar="SOURCE", help="A preset (fiducial, literature, bull2017), recipe, table or emulator."),
+    Argument(
+        metavar="SOURCE",
+        help="A preset (fiducial, fiducial-emulator, literature, bull2017), recipe, table or emulator.",
+    ),
 ]
 Settings = Annotated[
     list[str] | None, Option("--set", "-s", metavar="NAME=VALUE", help="Set a parameter; repeat for more.")

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-import io
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
@@ -15,6 +13,7 @@ from numpy.typing import ArrayLike
 from ghostgrid.arguments import Floats, Ints, as_choice, as_count
 from ghostgrid.emulation.answering.kernel import Resampled
 from ghostgrid.emulation.answering.plans import Answer, Planner
+from ghostgrid.emulation.presets import preset_url
 from ghostgrid.emulation.progress import Progress, part
 from ghostgrid.emulation.report import Checks, bin_coordinates, percent, report_of, second_moments
 from ghostgrid.emulation.surfaces.composite import AnySurface
@@ -39,7 +38,6 @@ if TYPE_CHECKING:
 METHODS = ("pca", "gp")
 MAX_SEED = 2**31 - 1
 MAX_COVARIANCE_BINS = 20_000
-PRESETS = {"fiducial": Path(__file__).with_name("fiducial.zip")}  # zipped stores
 
 _SUMMARISED = {"median": 50, "95th percentile": 95, "99th": 99}
 _REMEMBERED = 64  # observables whose answers are kept
@@ -80,8 +78,7 @@ class Emulator(RecordedSource):
         It holds the ugrizK and radio luminosity functions at z = 0, the stellar mass function to z = 4, and
         sub-mm counts. Parameters that are not given take the model's values.
         """
-        archive = PRESETS[as_choice("ready emulator", name, PRESETS)]
-        return cls.load("zip://", {"fo": io.BytesIO(archive.read_bytes())})
+        return cls.load(preset_url(name))
 
     @classmethod
     def fit(

@@ -10,9 +10,12 @@ from typing import Any
 import ghostgrid as gg
 from ghostgrid.arguments import as_choice
 from ghostgrid.cli.inputs.ranges import parse_numbers
+from ghostgrid.emulation import presets
 from ghostgrid.errors import GhostgridError, unknown_name
 from ghostgrid.observables import Observable
 from ghostgrid.sources.source import Source
+
+_READY_EMULATORS = {f"{name}-emulator": presets.preset_url(name) for name in presets.PRESETS}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,6 +65,9 @@ def open_any(name: str) -> Named:
 
         recipe = read_recipe(name)
         return Named(recipe.model, Path(name).stem, recipe.observables, recipe.design.box)
+    if name in _READY_EMULATORS:
+        ready = gg.open(_READY_EMULATORS[name])
+        return Named(ready, name, ready.observables)
     if is_store(name):
         stored = gg.open(name)
         return Named(stored, type(stored).__name__.lower(), stored.observables)
@@ -72,15 +78,14 @@ def open_any(name: str) -> Named:
     inside = sorted(map(str, Path(name).glob("*.zarr")))
     if inside:
         raise GhostgridError(f"{name} is a folder of results. Name one of them: {', '.join(inside)}.")
-    raise GhostgridError(
-        f"{unknown_name('preset', name, PRESETS)} Or give the path of a recipe (.toml), table or emulator."
-    )
+    unknown = unknown_name("preset", name, [*PRESETS, *_READY_EMULATORS])
+    raise GhostgridError(f"{unknown} Or give the path of a recipe (.toml), table or emulator.")
 
 
 def store_location(name: str) -> tuple[str, dict[str, Any] | None]:
     """A store's path and its fsspec options. A recipe stands for its table."""
     if not is_recipe(name):
-        return name, None
+        return _READY_EMULATORS.get(name, name), None
     from ghostgrid.cli.recipes.job import read_recipe
 
     recipe = read_recipe(name)

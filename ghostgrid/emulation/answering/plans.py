@@ -104,7 +104,7 @@ class Planner:
                 ]
                 raise GhostgridError(
                     f"The points of {key!r} that this emulator was trained on are too far apart near "
-                    f"{move.name} = {at:.6g}: interpolating would be wrong by about "
+                    f"{move.name} = {at:.6g}: interpolating could be wrong by "
                     f"{percent(errors[-1][worst])}, and its own error is {percent(allowed[worst])}. "
                     "Ask at the trained points, or tabulate closer ones and train again."
                 )
