@@ -16,15 +16,11 @@ Ints = NDArray[np.int64]
 
 
 def as_floats(name: str, value: Any, unit: str = "") -> Floats:
-    """`value` as a float array. An astropy quantity is converted to `unit` or refused, never stripped."""
-    if getattr(value, "unit", None) is not None:
-        try:
-            value = getattr(value, "quantity", value).to_value(unit)
-        except (ValueError, TypeError) as error:
-            wanted = f"plain numbers in {unit}" if unit else "plain numbers"
-            raise GhostgridError(f"{name} has the unit {value.unit}; pass {wanted}.") from error
-    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
-        raise GhostgridError(f"{name} has masked entries; drop or fill them.")
+    """`value` as a float array. A unit that it carries is converted to `unit` or refused, never stripped."""
+    if type(value) not in (float, np.ndarray):
+        if isinstance(value, np.ndarray) and np.any(getattr(value, "mask", False)):
+            raise GhostgridError(f"{name} has masked entries; drop or fill them.")
+        value = _converted(name, value, unit)
     try:
         array = np.asarray(value)
         if array.dtype.kind in "fiu":
@@ -32,6 +28,28 @@ def as_floats(name: str, value: Any, unit: str = "") -> Floats:
     except (ValueError, TypeError):
         pass
     raise GhostgridError(f"{name} must be a number or an array of numbers, not {reprlib.repr(value)}.")
+
+
+def _converted(name: str, value: Any, unit: str) -> Any:
+    """Astropy's objects have a `unit`; those of xarray, unyt and pint have `units`."""
+    labelled = hasattr(value, "dims") and hasattr(value, "data")
+    if labelled and (hasattr(value.data, "unit") or hasattr(value.data, "units")):
+        return _converted(name, value.data, unit)
+    own = getattr(value, "unit", None)
+    if own is None:
+        own = str(getattr(value, "units", ""))
+        # An xarray's are only a label, which matters where a particular unit is expected.
+        if own in ("", "dimensionless") or (labelled and unit in ("", own)):
+            return value
+    try:
+        from astropy import units
+
+        numbers = value.magnitude if hasattr(type(value), "magnitude") else np.asarray(value)
+        quantity = units.Quantity(numbers, units.Unit(own), subok=True)
+        return quantity.value if unit == "mag" and quantity.unit == units.ABmag else quantity.to_value(unit)
+    except (ImportError, ValueError, TypeError) as error:
+        wanted = f"plain numbers in {unit}" if unit else "plain numbers"
+        raise GhostgridError(f"{name} has the unit {own}; pass {wanted}.") from error
 
 
 def check_range(name: str, values: Floats, low: float = -math.inf, high: float = math.inf) -> None:

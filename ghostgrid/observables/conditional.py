@@ -65,7 +65,7 @@ class ConditionalPDF(Observable):
                 f"The pdf of {self.quantity!r} is conditional on {' and '.join(needed)}, "
                 f"but was given {' and '.join(given) or 'nothing'}."
             )
-        if self.quantity == "log_mstar" and self.population != "all":
+        if self.quantity == "log_mstar" and as_population(self.population) != "all":
             raise GhostgridError("A galaxy's type is drawn after its stellar mass: leave population='all'.")
         self._set(
             **{

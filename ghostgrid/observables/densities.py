@@ -38,7 +38,9 @@ class CosmicDensity(Observable):
         self._set(
             z=REDSHIFT.points("z", self.z),
             population=as_population(self.population),
-            min_log_mstar=as_number("min_log_mstar", self.min_log_mstar, LOG_MSTAR_RANGE[0], 13.0),
+            min_log_mstar=as_number(
+                "min_log_mstar", self.min_log_mstar, LOG_MSTAR_RANGE[0], 13.0, "dex(solMass)"
+            ),
         )
 
     @cached_property

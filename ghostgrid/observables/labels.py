@@ -1,6 +1,6 @@
 """Names, coordinates and units for plain arrays of results."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,8 @@ def label(
     prefix: str = "",
 ) -> xr.DataArray:
     """`values`, of shape (*leading, bins), as a DataArray whose own axes carry `prefix`."""
-    coords, indexes = {}, {}
+    coords: dict[Hashable, xr.Variable] = {}
+    indexes = {}
     for axis in observable.axes:
         dim, attrs = prefix + axis.name, {"units": axis.units, "long_name": axis.long_name}
         indexes[dim] = xr.indexes.PandasIndex(pd.Index(axis.values), dim)
@@ -35,11 +36,13 @@ def label(
         (*leading, *(prefix + axis.name for axis in observable.axes)),
         values.reshape(values.shape[: len(leading)] + observable.shape),
     )
-    attrs = {"units": observable.units, "long_name": observable.long_name} | single
-    return xr.DataArray(data, xr.Coordinates(coords, indexes), name=name, attrs=attrs)
+    described = {"units": observable.units, "long_name": observable.long_name} | single
+    return xr.DataArray(data, xr.Coordinates(coords, indexes), name=name, attrs=described)
 
 
-def _variable(dims: tuple[str, ...], values: Floats, attrs: Mapping[str, Any] | None = None) -> xr.Variable:
+def _variable(
+    dims: Iterable[Hashable], values: Floats, attrs: Mapping[str, Any] | None = None
+) -> xr.Variable:
     """Given a bare array, xarray imports all of Dask to ask whether it is Dask's. This spares that."""
     return xr.Variable(dims, values, attrs, fastpath=True)
 
@@ -101,7 +104,9 @@ class Labeller:
             return result
         for name in samples.keys() & {*data, *template.coords}:
             raise GhostgridError(f"The name {name!r} would be used twice in the result; choose other keys.")
-        return result.assign_coords({name: _variable(("sample",), column.copy()) for name, column in samples.items()})
+        return result.assign_coords(
+            {name: _variable(("sample",), column.copy()) for name, column in samples.items()}
+        )
 
     def _template(self, leading: tuple[int, ...]) -> xr.DataArray | xr.Dataset:
         size = sum(observable.size for observable in self._observables.values())

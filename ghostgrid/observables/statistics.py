@@ -80,7 +80,7 @@ class PassiveFraction(MassTrend):
     kind = "passive_fraction"
 
     def __post_init__(self) -> None:
-        if self.population != "all":
+        if as_population(self.population) != "all":
             raise GhostgridError("The passive fraction is a share of all galaxies: leave population='all'.")
         super().__post_init__()
 

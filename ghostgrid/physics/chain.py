@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import inspect
+import reprlib
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, Self
 
@@ -13,7 +14,7 @@ from ghostgrid.errors import GhostgridError
 from ghostgrid.physics.cosmology import Cosmology
 from ghostgrid.physics.domain import POPULATIONS
 from ghostgrid.physics.halos import Halos
-from ghostgrid.physics.parameters import Parameter, broadcasting, is_built_in, parameters_of
+from ghostgrid.physics.parameters import Parameter, broadcasting, checked_values, is_built_in, parameters_of
 from ghostgrid.physics.relations import Relation
 
 _EPOCH = ("z", "age")
@@ -73,7 +74,7 @@ class Chain:
         for field in dataclasses.fields(self):
             component = getattr(self, field.name)
             if component is not None or field.default is not None:
-                _check_component(field.name, component)
+                self.__dict__[field.name] = _checked(field.name, component)
         if self.submm is not None and self.dustmass is None and "log_mdust" in parents(type(self.submm)):
             raise GhostgridError(
                 "The submm relation depends on log_mdust, so the dustmass slot cannot be empty."
@@ -186,7 +187,8 @@ def distribution_of(relation: Any, arguments: Mapping[str, Any]) -> Any:
         return relation.distribution(**copies)
 
 
-def _check_component(slot: str, component: Any) -> None:
+def _checked(slot: str, component: Any) -> Any:
+    """The component, with any quantity among its parameters converted."""
     base = {"cosmology": Cosmology, "halos": Halos}.get(slot, Relation)
     name = type(component).__name__
     if slot in _OPTIONS:
@@ -196,16 +198,19 @@ def _check_component(slot: str, component: Any) -> None:
             )
     elif not isinstance(component, base):
         raise GhostgridError(
-            f"The {slot} slot needs an instance of a ghostgrid.{base.__name__}, not {component!r}."
+            f"The {slot} slot needs an instance of ghostgrid.{base.__name__}, not {reprlib.repr(component)}."
         )
     options = vars(type(component)).get("__dataclass_params__")
     inherits_fields = dataclasses.is_dataclass(component) and not inspect.get_annotations(type(component))
     if not (options.frozen if options else inherits_fields):
         raise GhostgridError(f"{name} must be decorated with @dataclasses.dataclass(frozen=True).")
-    for field, parameter in parameters_of(component).items():
-        as_number(f"{slot}_{field}", parameter.value, parameter.low, parameter.high)
     if isinstance(component, Relation):
         _check_relation(slot, component)
+    values = checked_values(component, slot).items()
+    converted = {
+        field: value for field, value in values if not isinstance(getattr(component, field), float | int)
+    }
+    return dataclasses.replace(component, **converted) if converted else component
 
 
 def _check_relation(slot: str, relation: Relation) -> None:

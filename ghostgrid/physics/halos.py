@@ -120,8 +120,8 @@ class TabulatedHalos(Halos):
         rows, columns = np.argsort(z), np.argsort(log_mhalo)
         self.__dict__.update(z=z[rows], log_mhalo=log_mhalo[columns], log_phi=log_phi[rows][:, columns])
         self._check_smooth()
-        low, high = self.log_mhalo_range
-        if low >= high or ((low, high) != LOG_MHALO_RANGE and not as_flag("truncate", self.truncate)):
+        truncate, (low, high) = as_flag("truncate", self.truncate), self.log_mhalo_range
+        if low >= high or ((low, high) != LOG_MHALO_RANGE and not truncate):
             raise GhostgridError(
                 f"The halo table covers log Mh = {log_mhalo.min():g} to {log_mhalo.max():g}, but the "
                 "chain needs 7 to 16. Extend it, or pass truncate=True to have no halos outside it."

@@ -7,6 +7,7 @@ import numbers
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ghostgrid.arguments import as_floats, as_number
 from ghostgrid.errors import GhostgridError
 
 
@@ -28,7 +29,13 @@ def parameter(
     default: float, bounds: tuple[float, float] = (-math.inf, math.inf), help: str = "", unit: str = ""
 ) -> Any:
     """Declare a field of a relation as a parameter, with its allowed range, a line of help and a unit."""
-    return dataclasses.field(default=default, metadata={"parameter": Parameter(default, *bounds, unit, help)})
+    limits = as_floats("bounds", bounds, unit)
+    if limits.shape != (2,) or not limits[0] <= limits[1]:
+        raise GhostgridError(f"bounds must be (low, high), not {bounds!r}.")
+    low, high = limits.tolist()
+    default = as_number("default", default, low, high, unit)
+    declared = Parameter(default, low, high, str(unit), str(help))
+    return dataclasses.field(default=default, metadata={"parameter": declared})
 
 
 def parameters_of(component: Any) -> dict[str, Parameter]:
@@ -47,6 +54,14 @@ def parameters_of(component: Any) -> dict[str, Parameter]:
     return found
 
 
+def checked_values(component: Any, slot: str) -> dict[str, float]:
+    """A component's parameters as plain numbers in their own units, if they are within their ranges."""
+    return {
+        field: as_number(f"{slot}_{field}", known.value, known.low, known.high, known.unit)
+        for field, known in parameters_of(component).items()
+    }
+
+
 def is_built_in(component: Any) -> bool:
     return type(component).__module__.startswith("ghostgrid.")
 
@@ -54,7 +69,9 @@ def is_built_in(component: Any) -> bool:
 def with_values(component: Any, values: Mapping[str, Any]) -> Any:
     """An unchecked copy of a frozen dataclass with other values, which may be arrays."""
     if is_built_in(component):
-        return dataclasses.replace(component, **values)
+        clone = object.__new__(type(component))
+        vars(clone).update(vars(component), **values)
+        return clone
     with broadcasting(component):
         return dataclasses.replace(component, **values)
 

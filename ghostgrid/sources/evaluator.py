@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ghostgrid.arguments import Floats, as_floats
+from ghostgrid.arguments import Floats, as_choice, as_floats
 from ghostgrid.errors import GhostgridError
 from ghostgrid.observables import Observable
 from ghostgrid.physics.parameters import Parameter
@@ -23,7 +23,8 @@ _FOLD = 8192
 class Evaluator:
     """Maps parameters to values: (n, d) to (n, bins), and (d,) to (bins,).
 
-    Columns of the input follow `vary`. Those of the output follow `observables`, each in C order.
+    Columns of the input follow `vary`. Those of the output follow `observables`, each in C order. A pandas
+    table is read by the names of its columns.
     """
 
     def __init__(
@@ -53,7 +54,7 @@ class Evaluator:
     def checked(self, theta: Any) -> Floats:
         """`theta` as a C-ordered float array, if it has the right shape and lies within bounds."""
         if type(theta) is not np.ndarray or theta.dtype.char != "d":
-            theta = as_floats("theta", theta)
+            theta = as_floats("theta", self._in_order(theta))
         if theta.ndim not in (1, 2) or theta.shape[-1] != len(self.vary):
             d = len(self.vary)
             raise GhostgridError(
@@ -73,6 +74,15 @@ class Evaluator:
         elif not self._inside(theta := np.ascontiguousarray(theta)):
             raise self._outside(theta)
         return np.ascontiguousarray(theta)
+
+    def _in_order(self, theta: Any) -> Any:
+        """The columns of a pandas table or row, by their names if those are text."""
+        labels = theta.axes[-1] if hasattr(theta, "iloc") else ()
+        if not any(isinstance(label, str) for label in labels):
+            return theta
+        for name in self.vary:
+            as_choice("column of theta", name, [str(label) for label in labels])
+        return theta[list(self.vary)]
 
     def _inside(self, theta: Floats) -> bool:
         # NumPy is slow along a short last axis, so blocks of rows are compared as one long row.

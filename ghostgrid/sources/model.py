@@ -43,7 +43,7 @@ class Model(Source):
         """The model that `describe` described, if all its components are built in."""
         try:
             return cls(rebuild(description["components"]), description["tolerance"])
-        except (KeyError, TypeError, AttributeError) as error:
+        except (LookupError, TypeError, AttributeError) as error:
             raise GhostgridError(
                 f"This is not the description of a model ({error!r}); pass model=."
             ) from error
@@ -59,6 +59,7 @@ class Model(Source):
 
     @property
     def tolerance(self) -> float:
+        """The most relative error in a value above its observable's `floor`."""
         return self._tolerance
 
     @property
@@ -70,6 +71,7 @@ class Model(Source):
         return Model(self._chain.with_params(params), self._tolerance)
 
     def with_tolerance(self, tolerance: float) -> "Model":
+        """With another relative tolerance, from 1e-7 to 0.1."""
         return Model(self._chain, tolerance)
 
     def replace(self, **components: Any) -> "Model":

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 One = Observable | str
 Several = Mapping[str, One] | list[One] | tuple[One, ...] | None
 
+_OPTIONS = ("z", "at", "bins", "cumulative", "population", "dust")
 _REMEMBERED = 32  # requests for which `predict` keeps its evaluator and labels
 
 
@@ -63,8 +64,16 @@ class Source(ABC):
         parameters = self.parameters
         if vary is None:
             vary = [name for name in self._default_vary() if name not in fixed]
+        if isinstance(vary, set | frozenset) or not np.iterable(vary):
+            raise GhostgridError(
+                f"vary must list names of parameters, in the order of the columns: not {vary!r}."
+            )
         names = (vary,) if isinstance(vary, str) else tuple(vary)
         for name in (*names, *fixed):
+            if isinstance(name, str) and name in _OPTIONS and name not in parameters:
+                raise GhostgridError(
+                    f"{name} is not a parameter. Give it to the observable: observable.replace({name}=...)."
+                )
             as_choice("parameter", name, parameters)
             if (*names, *fixed).count(name) > 1:
                 raise GhostgridError(f"The parameter {name} is given twice; vary it or fix it, once.")

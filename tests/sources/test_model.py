@@ -5,8 +5,11 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
+import xarray as xr
 from astropy import units
+from astropy.utils.masked import Masked
 
 import ghostgrid as gg
 
@@ -73,6 +76,18 @@ def test_quantities_are_converted():
     in_jansky = gg.NumberCounts(0.87 * units.mm, bins=[0.001, 0.002, 0.004] * units.Jy)
     np.testing.assert_allclose(MODEL.predict(in_jansky), MODEL.predict(COUNTS))
     np.testing.assert_allclose(gg.MassFunction(at=[1e10] * units.Msun).at, [10])
+    np.testing.assert_allclose(R.replace(at=[-20] * units.ABmag).at, [-20])
+    for fluxes in (xr.DataArray([0.002] * units.Jy), xr.DataArray([0.002], attrs={"units": "Jy"})):
+        np.testing.assert_allclose(COUNTS.replace(at=fluxes).at, [2])
+    model = MODEL.replace(smhm=gg.relations.Moster13(log_m1=1e12 * units.Msun))
+    assert model.params["smhm_log_m1"] == 12
+
+
+def test_a_pandas_table_is_read_by_its_names():
+    evaluate = MODEL.evaluator(R, vary=["sfr_sigma", "smhm_sigma"])
+    table = pd.DataFrame({"smhm_sigma": [0.2], "weight": [1.0], "sfr_sigma": [0.4]})
+    np.testing.assert_array_equal(evaluate(table), evaluate([[0.4, 0.2]]))
+    np.testing.assert_array_equal(evaluate(table.iloc[0]), evaluate([0.4, 0.2]))
 
 
 @pytest.mark.parametrize(
@@ -84,7 +99,16 @@ def test_quantities_are_converted():
         (lambda: MODEL.with_params(sfr_sigma=-1), "sfr_sigma = -1 .* from 0.005 to 2"),
         (lambda: MODEL.with_params(sfr_sigma=[0.1, 0.2]), "one number"),
         (lambda: MODEL.with_params(smhm_norm=1 * units.kg), "has the unit kg"),
-        (lambda: MODEL.predict(R, z=1), "Unknown parameter 'z'"),
+        (lambda: MODEL.predict(R, z=1), "z is not a parameter. Give it to the observable"),
+        (lambda: MODEL.evaluator(R, vary={"sfr_sigma", "smhm_norm"}), "in the order of the columns"),
+        (lambda: MODEL.evaluator(R, vary=["sfr_sigma"])(pd.DataFrame({"sigma": [0.2]})), "column of theta"),
+        (lambda: MODEL.replace(smhm=gg.relations.Moster13(sigma=20 * units.percent)), "has the unit %"),
+        (lambda: COUNTS.replace(at=xr.DataArray([1.0], attrs={"units": "widgets"})), "has the unit widgets"),
+        (lambda: COUNTS.replace(at=Masked([1, 2] * units.mJy, [True, False])), "masked entries"),
+        (lambda: gg.Cosmology(h=70), "cosmology_h = 70"),
+        (lambda: gg.Cosmology().age([1, -2]), "z = -2"),
+        (lambda: gg.parameter(3.0, (0, 2)), "default = 3"),
+        (lambda: gg.parameter(1.0, 2), r"bounds must be \(low, high\)"),
         (lambda: MODEL.predict(R, sfr_sigma=[0.2, np.nan]), "in row 1 is not a finite number"),
         (
             lambda: MODEL.predict(R, sfr_sigma=np.append(np.full(9000, 0.2), 3)[::-1]),

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from ghostgrid.arguments import as_floats, check_range
 from ghostgrid.errors import GhostgridError
 from ghostgrid.physics.distributions import Array, Normal
 from ghostgrid.physics.parameters import parameter
@@ -84,8 +85,12 @@ class _FittedFlux(Relation):
     calibrated_fluxes: Any = _FLUXES
 
     def __post_init__(self) -> None:
-        for name in ("wavelengths", "calibrated_redshifts", "calibrated_fluxes"):
-            self.__dict__[name] = tuple(sorted(np.atleast_1d(getattr(self, name)).astype(float).tolist()))
+        for name, unit in (("wavelengths", "um"), ("calibrated_redshifts", ""), ("calibrated_fluxes", "mJy")):
+            values = np.sort(as_floats(name, getattr(self, name), unit), axis=None)
+            check_range(name, values, 0)
+            if not len(values) or (name != "wavelengths" and len(values) != 2):
+                raise GhostgridError(f"{name} must be a range, (low, high), not {values.tolist()}.")
+            self.__dict__[name] = tuple(values.tolist())
 
 
 @dataclasses.dataclass(frozen=True)
