@@ -32,14 +32,14 @@ from .tabulation.designs import Sobol as Sobol
 from .tabulation.table import Table as Table
 
 __version__: str
+from .catalogues.counting.histograms import Histogram as Histogram
+from .catalogues.counting.histograms import histogram as histogram
 from .catalogues.files import read_catalogue as read_catalogue
 from .catalogues.files import write_catalogue as write_catalogue
 from .catalogues.flux import submm_flux as submm_flux
-from .catalogues.halos import draw_halos as draw_halos
-from .catalogues.histograms import Histogram as Histogram
-from .catalogues.histograms import histogram as histogram
+from .catalogues.mocks.halos import draw_halos as draw_halos
+from .catalogues.mocks.populating import populate as populate
 from .catalogues.painting import paint as paint
-from .catalogues.populating import populate as populate
 from .catalogues.refits.optical import fit_optical as fit_optical
 from .catalogues.refits.result import Refit as Refit
 from .catalogues.refits.submm import fit_submm as fit_submm

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ghostgrid.catalogues.columns.units import unit_in
 from ghostgrid.catalogues.files import read_catalogue
 from ghostgrid.catalogues.rows import column, is_lazy, row_dimension
-from ghostgrid.catalogues.units import unit_in
 from ghostgrid.errors import GhostgridError
 
 

@@ -9,9 +9,11 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ghostgrid.arguments import as_flag, as_number
-from ghostgrid.catalogues import flags, flux, quantities
+from ghostgrid.catalogues import flags, flux
+from ghostgrid.catalogues.columns import quantities
+from ghostgrid.catalogues.columns.conversion import Conversion, Input
+from ghostgrid.catalogues.columns.finder import Finder
 from ghostgrid.catalogues.inputs import as_catalogue
-from ghostgrid.catalogues.quantities import Conversion, Finder, Input
 from ghostgrid.catalogues.results import finished, in_blocks
 from ghostgrid.catalogues.rows import Columns, count_rows, transform
 from ghostgrid.catalogues.streams import Streams, as_seed
@@ -39,13 +41,32 @@ def paint(
     mass_unit: str | None = None,
     h: float | None = None,
 ) -> xr.Dataset:
-    """The catalogue with a column `flux_<wavelength>` in mJy for each wavelength in um, and `flag`.
+    """Add sub-mm fluxes to a catalogue of galaxies.
 
     >>> paint("galaxies.fits", 870, sfr="SFR:Msun/yr", mstar="Mstar:Msun", mdust="logMd:log Msun")
 
-    `sfr` to `metallicity` name columns, as "NAME" or "NAME:UNIT". Without a dust mass, it is
-    `dust_to_metals` x metallicity x gas mass. `scatter` draws from the relation in place of its median.
+    Columns are named as "NAME" or "NAME:UNIT", unless they have the product's own names.
+
+    Args:
+        galaxies: A file, a dict of arrays, a DataFrame, a Dataset or an astropy Table.
+        wavelengths: Observed, in um; by default those at which the relation was fitted.
+        relation: As for `submm_flux`.
+        scatter: Draw from the relation, in place of taking its median.
+        seed: Of those draws.
+        sfr: The column of star-formation rates.
+        mstar: The column of stellar masses.
+        mdust: The column of dust masses.
+        z: The column of redshifts, or one number.
+        mgas: The column of gas masses, where there is no dust mass.
+        metallicity: The column of the gas's metallicity, likewise.
+        dust_to_metals: The share of the gas's metals that is dust.
+        mass_unit: Of the masses that state none, such as "1e10 Msun/h".
+        h: The catalogue's H0 over 100 km/s/Mpc, if its units carry h.
+
+    Returns:
+        The catalogue with a column `flux_<wavelength>` in mJy for each wavelength, and `flag`.
     """
+    seed = as_seed(seed)
     catalogue, relation = as_catalogue(galaxies), flux.as_relation(relation)
     wavelengths = flux.as_wavelengths(wavelengths, relation)
     finder = Finder(catalogue, mass_unit, h)
@@ -56,7 +77,7 @@ def paint(
         wavelengths,
         {name: found.convert for name, found in inputs.items()},
         as_number("dust_to_metals", dust_to_metals, 1e-6, 1),
-        as_seed(seed) if as_flag("scatter", scatter) else None,
+        seed if as_flag("scatter", scatter) else None,
     )
     new = transform(painter, [found.raw for found in inputs.values()], count_rows(catalogue))
     attrs = {flux.flux_name(wavelength): flux.flux_attrs(wavelength) for wavelength in wavelengths}
@@ -103,10 +124,8 @@ class _Painter:
         missing = np.isnan(total)
         dark = total == -math.inf
         for wavelength in self.wavelengths:
-            name, distribution = (
-                flux.flux_name(wavelength),
-                flux.flux_distribution(self.relation, wavelength, needed),
-            )
+            name = flux.flux_name(wavelength)
+            distribution = flux.flux_distribution(self.relation, wavelength, needed)
             log_flux = (
                 distribution.from_normal(0.0) if self.seed is None else streams.draw(name, distribution)
             )

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ghostgrid import __version__
 from ghostgrid.catalogues import flags
-from ghostgrid.catalogues.quantities import Conversion, Input
+from ghostgrid.catalogues.columns.conversion import Conversion, Input
 from ghostgrid.catalogues.rows import Columns, blocks, extended, is_lazy
 from ghostgrid.catalogues.streams import Streams, spans
 

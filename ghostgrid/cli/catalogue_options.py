@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from ghostgrid.cli.outputs import console
+from ghostgrid.errors import GhostgridError
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -41,6 +42,12 @@ Wavelengths = Annotated[
 ]
 ModelName = Annotated[str, Option("--model", "-m", metavar="NAME", help="A preset or a recipe.")]
 Seed = Annotated[int, Option(help="Of the random numbers.")]
+
+
+def refuse(options: dict[str, Any], where: str) -> None:
+    """Options that would be ignored."""
+    for name in (name for name, value in options.items() if value is not None):
+        raise GhostgridError(f"--{name.replace('_', '-')} does not apply {where}; leave it out.")
 
 
 def names(text: str | None) -> list[str] | None:

@@ -19,7 +19,13 @@ _GAIN_FROM_HALVING = 8  # of the error, when the spacing halves; 16 in the limit
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Comparison:
-    """`data` holds the bins that the source covers; `left_out` counts the others."""
+    """A measurement beside a source's prediction for it, from `compare`.
+
+    Attributes:
+        data: The bins of the measurement that the source covers.
+        prediction: For those bins, in the same units.
+        left_out: The number of other bins.
+    """
 
     data: Measurement
     prediction: Floats
@@ -32,11 +38,16 @@ class Comparison:
 
 
 def compare(source: Source, data: Measurement, /, **params: float) -> Comparison:
-    """What any source predicts for `data`.
+    """What a model, a table or an emulator predicts for a measurement, with any parameters changed.
 
     A table or an emulator that holds the curve at points is interpolated and averaged over the bins.
     Those beyond its points, or where they lie too far apart, are left out.
     """
+    if not isinstance(source, Source) or not isinstance(data, Measurement):
+        raise GhostgridError(
+            "compare takes a model, a table or an emulator, and then a Measurement such as "
+            f"load_data('gama-r'); not a {type(source).__name__} and a {type(data).__name__}."
+        )
 
     def predict(observable: Observable) -> Floats:
         return source.evaluator(observable, vary=(), **params)(np.empty(0))

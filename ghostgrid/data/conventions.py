@@ -7,12 +7,14 @@ import numpy as np
 
 from ghostgrid.arguments import Floats
 from ghostgrid.data.measurement import Measurement
-from ghostgrid.observables import CosmicDensity, DensityFunction
+from ghostgrid.observables import CosmicDensity, DensityFunction, Observable
 
 DEFAULT_H = 0.67
 
-# What takes a log stellar mass to Chabrier's IMF.
+# What takes a logarithm to Chabrier's IMF. Madau & Dickinson (2014, section 3.1) give the factors from
+# Salpeter's: 0.61 for masses, and for SFRs 0.63, or 0.67 to Kroupa's.
 STELLAR_IMF_SHIFT = {"chabrier": 0.0, "kroupa": -0.04, "salpeter": math.log10(0.61)}
+SFR_IMF_SHIFT = {"chabrier": 0.0, "kroupa": math.log10(0.63 / 0.67), "salpeter": math.log10(0.63)}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,12 +42,18 @@ class Conventions:
         elif isinstance(observable, DensityFunction):
             scale *= ratio**3
             dex = -2 * math.log10(ratio) + STELLAR_IMF_SHIFT[self.imf]
-            shift = -2.5 * dex if observable.variable.units == "mag" else dex
-            place = "at" if observable.bins is None else "bins"
-            observable = observable.replace(**{place: getattr(observable, place) + shift})
+            observable = shifted(observable, -2.5 * dex if observable.variable.units == "mag" else dex)
         return dataclasses.replace(
             quoted.scaled(scale), observable=observable, h=None if self.h is None else h
         )
+
+
+def shifted(observable: Observable, step: float) -> Observable:
+    """With its points or bins moved along their axis."""
+    (axis,) = observable.axes
+    if axis.edges is None:
+        return observable.replace(at=axis.values + step)
+    return observable.replace(bins=axis.edges + step)
 
 
 def from_dex(log_values: Floats, dex_low: Floats, dex_high: Floats) -> tuple[Floats, Floats, Floats]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,10 +25,17 @@ class Measurement:
     >>> data = load_data("gama-r")
     >>> data.chi_squared(model.predict(data.observable))
 
-    A published fit, rather than binned data, has errors of zero. Where `upper_limits` is true nothing was
-    detected: the value is the limit, and `error_high` the noise. `exposure` is the number of objects that
-    a value of 1 stands for, if the data are counts. `h` is the Hubble constant that they were
-    converted to, if they depend on one.
+    Attributes:
+        name: For tables and plots.
+        observable: What to ask a source for. It has one axis.
+        values: One for each of its bins or points, all positive.
+        error_low: The error below each value. A published fit, rather than binned data, has errors of zero.
+        error_high: The error above.
+        citation: Where the values were published.
+        covariance: Of the values, if they are correlated.
+        upper_limits: True where nothing was detected: the value is the limit, and `error_high` the noise.
+        exposure: For counts, the number of objects that a value of 1 stands for.
+        h: The Hubble constant that the values were converted to, if they depend on one.
     """
 
     name: str
@@ -43,6 +51,10 @@ class Measurement:
     h: float | None = None
 
     def __post_init__(self) -> None:
+        if not isinstance(self.name, str):
+            raise GhostgridError(f"A measurement's name must be text, not {self.name!r}.")
+        if self.h is not None:
+            object.__setattr__(self, "h", as_number("h", self.h, 0.2, 2.0))
         if not isinstance(self.observable, Observable) or len(self.observable.axes) != 1:
             raise GhostgridError(f"A measurement needs an observable with one axis, not {self.observable!r}.")
         for field in _ARRAYS if self.exposure is None else (*_ARRAYS, "exposure"):
@@ -66,6 +78,7 @@ class Measurement:
 
     @property
     def has_errors(self) -> bool:
+        """Whether every value has errors of its own, and so needs no floor."""
         return bool(self.error_low.all() and self.error_high.all())
 
     def check_h(self, h: float) -> None:
@@ -131,6 +144,10 @@ class Measurement:
 
     def scaled(self, factor: float | Floats) -> Measurement:
         """With every value, or each, multiplied by a factor."""
+        factor = as_floats("factor", factor)
+        if factor.shape not in ((), self.values.shape):
+            raise GhostgridError(f"factor must be one number or {len(self)}, not of shape {factor.shape}.")
+        check_range("factor", factor, low=1e-300)
         arrays = {field: getattr(self, field) * factor for field in _ARRAYS}
         if self.exposure is not None:
             arrays["exposure"] = self.exposure / factor
@@ -181,6 +198,16 @@ def _as_covariance(name: str, given: Any, size: int) -> Floats:
     matrix = (matrix + matrix.T) / 2
     matrix.flags.writeable = False
     return matrix
+
+
+def poisson_limits(counts: Floats) -> tuple[Floats, Floats]:
+    """The exact 1-sigma limits on the mean behind each count, which Gehrels (1986) tabulates."""
+    from scipy.special import gammaincinv
+
+    tail = math.erfc(math.sqrt(0.5)) / 2
+    return np.where(counts > 0, gammaincinv(np.maximum(counts, 1e-9), tail), 0.0), gammaincinv(
+        counts + 1, 1 - tail
+    )
 
 
 def moved(observable: Observable, points: Floats) -> Observable:

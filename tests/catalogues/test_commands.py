@@ -31,7 +31,7 @@ def test_mock_of_a_file_is_what_python_gives(cli, tmp_path, model):
     np.testing.assert_allclose(gg.read_catalogue("a.fits").log_sfr, expected.log_sfr)
     assert "never overwritten" in cli("mock halos.csv -o a.fits", 1)
     assert "--mhalo 'M:Msun'" in cli("mock halos.csv -o b.fits --mhalo M -z 0", 1)
-    assert "only without a file" in cli("mock halos.csv -o b.fits --volume 1", 1)
+    assert "does not apply to a file" in cli("mock halos.csv -o b.fits --volume 1", 1)
 
 
 def test_from_a_cone_to_refits_named_in_a_recipe(cli, tmp_path, model):

@@ -100,7 +100,7 @@ def test_a_refit_is_saved_and_drops_into_a_model(tmp_path, model):
     )
     counts = model.replace(submm=loaded.relation).predict(gg.NumberCounts(870, at=[2]), **loaded.samples(8))
     assert 0 < counts.std() < 0.2 * counts.mean()
-    with pytest.raises(gg.GhostgridError, match="File exists"):
+    with pytest.raises(gg.GhostgridError, match="never overwritten"):
         refit.save(tmp_path / "a.json")
     with pytest.raises(gg.GhostgridError, match="only at 870"):
         model.replace(submm=loaded.relation).predict(gg.NumberCounts(450, at=[2]))

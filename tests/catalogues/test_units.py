@@ -4,7 +4,7 @@ import pytest
 import xarray as xr
 
 import ghostgrid as gg
-from ghostgrid.catalogues.units import parse_unit
+from ghostgrid.catalogues.columns.units import parse_unit
 
 MASSES = np.array([3e11, 1e12, 4e13, 2e12, 7e11])
 
@@ -28,7 +28,7 @@ def test_spellings(texts, expected):
         assert (unit.kind, pytest.approx(unit.factor), unit.h_power, unit.logarithmic) == expected, text
 
 
-@pytest.mark.parametrize("text", ["", "kg", "MJy", "ln Msun", "Msun/Mpc", "log", "0 Msun", "Msun^2"])
+@pytest.mark.parametrize("text", ["", "stone", "MJy", "ln Msun", "Msun/Mpc", "log", "0 Msun", "Msun^2"])
 def test_unknown_units(text):
     assert parse_unit(text) is None
 

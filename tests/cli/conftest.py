@@ -4,7 +4,7 @@ import shlex
 import pytest
 
 from ghostgrid.cli import main
-from ghostgrid.data import files
+from ghostgrid.data.surveys import files
 
 SMALL = """
 [model]

@@ -5,7 +5,8 @@ import threading
 import pytest
 
 import ghostgrid as gg
-from ghostgrid.data import files, is_available
+from ghostgrid.data import is_available
+from ghostgrid.data.surveys import files
 
 CONTENT = b"1 2 3\n"
 SHA256 = hashlib.sha256(CONTENT).hexdigest()

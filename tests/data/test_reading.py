@@ -161,7 +161,7 @@ def test_mistakes_are_named(read, columns, options, message):
 
 
 def test_a_surveys_own_file_reads_as_load_data_gives_it(real_files):
-    from ghostgrid.data import upstream
+    from ghostgrid.data.surveys import upstream
 
     options = LF | {"x": 0, "y": 1, "error": 2, "log_y": False, "h": 1, "per": 0.5}
     own, known = gg.read_data(upstream.GAMA["r"].fetch(), **options).select(slice(-3)), gg.load_data("gama-r")

@@ -8,7 +8,7 @@ from scipy.special import gamma, gammaincc
 import ghostgrid as gg
 from ghostgrid.data import DATASETS, is_available
 from ghostgrid.data.conventions import Conventions
-from ghostgrid.data.published import poisson_limits
+from ghostgrid.data.measurement import poisson_limits
 
 
 def centres(data):

@@ -1,10 +1,7 @@
 """Catalogues on disk. Each format is a module with `read` and, for most, `write`."""
 
-import contextlib
 import os
-import shutil
-import uuid
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +10,7 @@ import xarray as xr
 
 from ghostgrid.catalogues import flags
 from ghostgrid.catalogues.files import fits, hdf5, parquet, stores, text
-from ghostgrid.catalogues.files.common import Contents, Schema, native
+from ghostgrid.catalogues.files.common import Contents, Schema, check_unused, native, whole_or_nothing
 from ghostgrid.catalogues.rows import Columns, as_names, blocks, column, count_rows, row_dimension
 from ghostgrid.errors import GhostgridError
 from ghostgrid.textfiles.columns import as_path
@@ -85,8 +82,7 @@ def check_destination(path: str | os.PathLike[str]) -> Path:
     path = as_path(path)
     if path.suffix.lower() not in _WRITERS:
         raise GhostgridError(f"The name {path} must end in one of {', '.join(_WRITERS)}.")
-    if os.path.lexists(path):
-        raise GhostgridError(f"{path} exists, and a catalogue is never overwritten. Choose another name.")
+    check_unused(path)
     return path
 
 
@@ -107,6 +103,10 @@ def write_catalogue(
     """
     from ghostgrid.catalogues.inputs import as_catalogue
 
+    if not (progress is None or callable(progress)):
+        raise GhostgridError(
+            f"progress must be a function of a description and a fraction, not {progress!r}."
+        )
     path, catalogue = check_destination(path), as_catalogue(catalogue)
     form, rows = _WRITERS[path.suffix.lower()], count_rows(catalogue)
     variables = _variables(catalogue, flat=form is not stores)
@@ -132,7 +132,7 @@ def write_catalogue(
             if progress:
                 progress(f"{counts['rows']:,} rows", counts["rows"] / max(rows, 1))
 
-    with _whole_or_nothing(path) as partial:
+    with whole_or_nothing(path) as partial:
         form.write(partial, schema, counted())
     return counts
 
@@ -159,18 +159,3 @@ def _text_widths(texts: dict[str, Any], rows: int) -> dict[str, int]:
         for name, values in block.items():
             widths[name] = max(widths[name], max(map(len, native(values)), default=0))
     return widths
-
-
-@contextlib.contextmanager
-def _whole_or_nothing(path: Path) -> Iterator[Path]:
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield partial
-        partial.rename(check_destination(path))
-    except OSError as error:
-        raise GhostgridError(f"Cannot write {path}: {error.strerror or error}.") from error
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
-        with contextlib.suppress(OSError):
-            partial.unlink()

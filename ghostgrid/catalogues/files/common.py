@@ -1,11 +1,15 @@
 """What the readers and writers of every format share."""
 
 import collections
+import contextlib
 import dataclasses
 import functools
 import importlib
 import json
-from collections.abc import Collection, Iterable, Mapping
+import os
+import shutil
+import uuid
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +55,28 @@ def in_chunks(path: Path, read: Maker, chunks: tuple[int, ...]) -> dict[str, Any
 def _read_named(path: Path, read: Maker, start: int, stop: int) -> Columns:
     with reading(path):
         return read(start, stop)
+
+
+def check_unused(path: Path) -> None:
+    if os.path.lexists(path):
+        raise GhostgridError(f"{path} exists, and results are never overwritten. Choose another name.")
+
+
+@contextlib.contextmanager
+def whole_or_nothing(path: Path) -> Iterator[Path]:
+    """A hidden place to write, which becomes `path` only if the writing ends well."""
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield partial
+        check_unused(path)
+        partial.rename(path)
+    except OSError as error:
+        raise GhostgridError(f"Cannot write {path}: {error.strerror or error}.") from error
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+        with contextlib.suppress(OSError):
+            partial.unlink()
 
 
 def optional(module: str, purpose: str) -> Any:

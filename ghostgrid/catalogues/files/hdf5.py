@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ghostgrid.catalogues.columns.units import unit_in
 from ghostgrid.catalogues.files.common import (
     Contents,
     chosen,
@@ -18,7 +19,6 @@ from ghostgrid.catalogues.files.common import (
     optional,
 )
 from ghostgrid.catalogues.rows import Columns, even_chunks
-from ghostgrid.catalogues.units import unit_in
 from ghostgrid.textfiles import ecsv
 
 _ASTROPY_HEADER = "__table_column_meta__"

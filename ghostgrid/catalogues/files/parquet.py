@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from ghostgrid.catalogues.columns.units import unit_in
 from ghostgrid.catalogues.files.common import (
     ATTRS_KEY,
     Contents,
@@ -24,7 +25,6 @@ from ghostgrid.catalogues.files.common import (
     to_json,
 )
 from ghostgrid.catalogues.rows import Columns, chunks_within
-from ghostgrid.catalogues.units import unit_in
 from ghostgrid.errors import GhostgridError
 from ghostgrid.textfiles import ecsv
 

@@ -13,9 +13,10 @@ from scipy.optimize import least_squares
 from scipy.stats import kstest
 
 from ghostgrid.arguments import Floats, as_choice
-from ghostgrid.catalogues import quantities
+from ghostgrid.catalogues.columns import quantities
+from ghostgrid.catalogues.columns.finder import Finder
+from ghostgrid.catalogues.columns.quantities import Quantity
 from ghostgrid.catalogues.inputs import as_catalogue
-from ghostgrid.catalogues.quantities import Finder, Quantity
 from ghostgrid.catalogues.refits.result import Refit, describe_residuals
 from ghostgrid.catalogues.refits.sample import inverse_of_normal_matrix, usable_rows
 from ghostgrid.catalogues.rows import count_rows
@@ -42,11 +43,17 @@ def fit_optical(
     mass_unit: str | None = None,
     h: float | None = None,
 ) -> Refit:
-    """Fit absolute AB magnitudes before dust, given as {band: column}; by default `mag_<band>_before_dust`.
+    """Fit the optical relation of Bull (2017), and its residuals, to your own galaxies.
 
     >>> refit = fit_optical("sam.h5", {band: f"{band}_nodust" for band in "ugriz"}, mstar="M:1e10 Msun/h")
 
-    With fewer than five bands, the others and the powers that all share keep Bull's values.
+    With fewer than five bands, the others and the powers that all share keep Bull's values. The other
+    arguments name columns and units, as for `paint`.
+
+    Args:
+        galaxies: A catalogue with 200 to 10,000,000 rows.
+        magnitudes: Each band's column of absolute AB magnitudes before dust; by default
+            `mag_<band>_before_dust` for ugriz.
     """
     catalogue = as_catalogue(galaxies)
     finder = Finder(catalogue, mass_unit, h)

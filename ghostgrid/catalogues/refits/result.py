@@ -4,12 +4,12 @@ import dataclasses
 import json
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from ghostgrid.arguments import Floats, as_choice, as_count, as_floats, as_number, check_range
+from ghostgrid.catalogues.files.common import whole_or_nothing
 from ghostgrid.catalogues.streams import as_seed
 from ghostgrid.errors import GhostgridError
 from ghostgrid.physics.parameters import parameters_of
@@ -25,10 +25,15 @@ _MAX_BYTES = 2**20
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Refit:
-    """`relation` drops into a model, as in `model.replace(submm=refit.relation)`.
+    """A relation fitted to a catalogue, from `fit_submm` or `fit_optical`.
 
-    `covariance` is the posterior's, over the fitted fields `names`. `residuals` describes data minus
-    relation for each fitted column, over the `rows` used; `left_out` rows lacked a value.
+    Attributes:
+        relation: The fitted relation, for a model: `model.replace(submm=refit.relation)`.
+        names: Its fitted fields.
+        covariance: The posterior's, over those fields.
+        residuals: For each fitted column, the offset and scatter of data minus relation, in dex or mag.
+        rows: The number of galaxies used.
+        left_out: The number that lacked a value.
     """
 
     relation: Relation
@@ -48,10 +53,12 @@ class Refit:
 
     @property
     def slot(self) -> str:
+        """Where the relation goes in a model: "submm" or "optical"."""
         return _SLOTS[type(self.relation)]
 
     @property
     def values(self) -> dict[str, float]:
+        """The best value of each fitted field."""
         return {name: getattr(self.relation, name) for name in self.names}
 
     @property
@@ -76,7 +83,7 @@ class Refit:
         return self.relation
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """As JSON. A file that exists is never replaced."""
+        """Write it as JSON, for `Refit.load` or a recipe. A file that exists is never replaced."""
         relation: Any = self.relation
         content = {
             "kind": "ghostgrid refit",
@@ -89,12 +96,8 @@ class Refit:
             "rows": self.rows,
             "left_out": self.left_out,
         }
-        try:
-            Path(path).parent.mkdir(parents=True, exist_ok=True)
-            with Path(path).open("x", encoding="utf-8") as file:
-                file.write(json.dumps(content, indent=1) + "\n")
-        except OSError as error:
-            raise GhostgridError(f"Cannot write {path}: {error.strerror}. Choose another name.") from error
+        with whole_or_nothing(as_path(path)) as partial:
+            partial.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:

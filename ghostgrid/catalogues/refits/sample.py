@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ghostgrid.arguments import Floats
-from ghostgrid.catalogues.quantities import Input
+from ghostgrid.catalogues.columns.conversion import Input
 from ghostgrid.catalogues.rows import blocks
 from ghostgrid.errors import GhostgridError
 

@@ -7,10 +7,11 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from ghostgrid.arguments import as_count, as_number
+from ghostgrid.catalogues.columns.finder import Finder
+from ghostgrid.catalogues.columns.quantities import Quantity
 from ghostgrid.catalogues.flux import flux_distribution, flux_name, galaxy_inputs
 from ghostgrid.catalogues.inputs import as_catalogue
 from ghostgrid.catalogues.painting import find_inputs
-from ghostgrid.catalogues.quantities import Finder, Quantity
 from ghostgrid.catalogues.refits.result import Refit, describe_residuals
 from ghostgrid.catalogues.refits.sample import inverse_of_normal_matrix, usable_rows
 from ghostgrid.catalogues.rows import count_rows
@@ -35,17 +36,22 @@ def fit_submm(
     mass_unit: str | None = None,
     h: float | None = None,
 ) -> Refit:
-    """Fit Eq. 1 (SFR and dust mass) or Eq. 2 (also stellar mass and redshift) at one wavelength in um.
+    """Fit the power law of Cochrane et al. (2023), and its scatter, to your own sub-mm fluxes.
 
     >>> refit = fit_submm("skirt.fits", 870, flux="S870:mJy", mass_unit="Msun")
 
-    Columns are named as for `paint`. The law is linear in logarithms, so with flat priors on its
-    coefficients and on log sigma the posterior has a closed form.
+    The law is linear in logarithms, so with flat priors on its coefficients and on log sigma the posterior
+    has a closed form. The other arguments name columns and units, as for `paint`.
+
+    Args:
+        galaxies: A catalogue with 20 to 10,000,000 rows.
+        wavelength: Observed, in um.
+        flux: The column of fluxes, as "NAME:UNIT"; by default `flux_<wavelength>`, in mJy.
+        equation: 1 for SFR and dust mass; 2 adds stellar mass and redshift.
     """
     catalogue, wavelength = as_catalogue(galaxies), as_number("wavelength (um)", wavelength, 1, 1e5, "um")
-    relation: Any = (SFRAndDustFlux, PowerLawFlux)[as_count("equation", equation, 1, 2) - 1](
-        wavelengths=wavelength
-    )
+    kind = SFRAndDustFlux if as_count("equation", equation, 1, 2) == 1 else PowerLawFlux
+    relation: Any = kind(wavelengths=wavelength)
     finder = Finder(catalogue, mass_unit, h)
     inputs = find_inputs(
         finder, galaxy_inputs(relation), {"sfr": sfr, "mstar": mstar, "mdust": mdust, "z": z}

@@ -47,7 +47,8 @@ def count(
     check_output(csv, [".csv"], overwrite)
     check_output(plot, PLOT_SUFFIXES, overwrite)
     catalogue = gg.read_catalogue(galaxies, table=table, columns=shared.names(keep))
-    if model is None and {"ghostgrid", "model"} <= catalogue.attrs.keys():
+    is_mock = {"ghostgrid", "model"} <= catalogue.attrs.keys()
+    if model is None and is_mock:
         source, model = gg.Model.from_description(json.loads(catalogue.attrs["model"])), "the mock's model"
     else:
         source = open_model(model := model or "fiducial")
@@ -69,6 +70,7 @@ def count(
         area=area,
         covers=shared.numbers("--covers", covers),
         dz=dz,
+        cosmology=None if is_mock else source.chain.cosmology,
         z=shared.number_or_name(yours.pop("redshift", None)),
         columns=yours,
         h=h,

@@ -45,14 +45,14 @@ def mock(
     source = source.with_params(**parse_settings(settings, source))
     reading: dict[str, Any] = {"mhalo": mhalo, "mass_unit": mass_unit, "h": h}
     if halos is not None:
-        _refuse({"volume": volume, "area": area, "min_log_mhalo": min_log_mhalo}, "without")
+        shared.refuse({"volume": volume, "area": area, "min_log_mhalo": min_log_mhalo}, "to a file of halos")
         catalogue, reading["z"] = shared.read(halos, table, keep), shared.number_or_name(z)
     elif min_log_mhalo is None:
         raise GhostgridError(
             "Name a file of halos, or draw them: give --min-log-mhalo, and --volume or --area."
         )
     else:
-        _refuse(reading | {"table": table, "keep": keep}, "with")
+        shared.refuse(reading | {"table": table, "keep": keep}, "without a file of halos")
         redshifts = shared.numbers("--z", z)
         catalogue = chunked(
             gg.draw_halos(
@@ -61,10 +61,3 @@ def mock(
         )
     wanted = {"columns": shared.names(columns), "wavelengths": shared.numbers("--wavelengths", wavelengths)}
     shared.write(gg.populate(source, catalogue, seed=seed, **wanted, **reading), output)
-
-
-def _refuse(options: dict[str, Any], preposition: str) -> None:
-    for name in (name for name, value in options.items() if value is not None):
-        raise GhostgridError(
-            f"--{name.replace('_', '-')} applies only {preposition} a file of halos; leave it out."
-        )

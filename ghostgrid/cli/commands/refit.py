@@ -37,6 +37,8 @@ def refit(
     """Fit the sub-mm or the optical relation to your own galaxies."""
     if output is not None and (output.suffix.lower() != ".json" or output.exists()):
         raise GhostgridError(f"{output} must end in .json, and must not exist yet.")
+    others = {"magnitudes": magnitudes} if slot is Slot.submm else {"flux": flux, "mdust": mdust, "z": z}
+    shared.refuse(others, f"to the {slot.value} relation")
     columns: dict[str, Any] = {"sfr": sfr, "mstar": mstar, "mass_unit": mass_unit, "h": h}
     catalogue = gg.read_catalogue(galaxies, table=table, columns=shared.names(keep))
     if slot is Slot.submm:
@@ -44,6 +46,8 @@ def refit(
         result = gg.fit_submm(catalogue, wavelength, equation=equation, **columns)
     else:
         result = gg.fit_optical(catalogue, shared.pairs(magnitudes) or None, **columns)
+    if output is not None:
+        result.save(output)
     print(f"{result.rows:,} galaxies; {result.left_out:,} left out for a missing or zero value\n")
     rows = [(name, f"{value:.5g}", f"{result.errors[name]:.2g}") for name, value in result.values.items()]
     console.print_table([("parameter", "value", "error"), *rows])
@@ -54,5 +58,4 @@ def refit(
     ]
     console.print_table([("residuals", *statistics), *residuals])
     if output is not None:
-        result.save(output)
         print(f'\nIn a recipe, under [model]: {slot.value} = "{output}"')

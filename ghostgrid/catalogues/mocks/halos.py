@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from ghostgrid.arguments import Floats, Ints, as_floats, as_number, check_range
-from ghostgrid.catalogues.geometry import as_area, as_volume, shell_volumes
+from ghostgrid.catalogues.counting.geometry import MAX_SNAPSHOTS, as_area, as_volume, shell_volumes
 from ghostgrid.catalogues.results import STANDARD_ATTRS, in_blocks
 from ghostgrid.catalogues.rows import Columns, column, even_chunks, generate
 from ghostgrid.catalogues.streams import Streams, as_seed, generator
@@ -18,7 +18,6 @@ from ghostgrid.physics.chain import Chain
 from ghostgrid.sources.model import Model
 
 MAX_HALOS = 10**10
-MAX_SNAPSHOTS = 1000
 
 # The density is taken as constant within a cell of this size.
 _DEX_STEP = 0.005
@@ -43,10 +42,21 @@ def draw_halos(
     z: Any = None,
     seed: int = 0,
 ) -> xr.Dataset:
-    """A Poisson sample of the halos above 10^`min_log_mhalo` Msun, in order of redshift and mass.
+    """Draw a Poisson sample of halos from a model's mass function, for a box or a light cone.
 
     >>> draw_halos(model, volume=1e6, z=0.5, min_log_mhalo=10)  # a box in Mpc^3; several z give snapshots
     >>> draw_halos(model, area=10, z=(0.2, 6), min_log_mhalo=11)  # a light cone in deg^2
+
+    Args:
+        model: Gives the mass function, any subhalos, and the cosmology.
+        min_log_mhalo: The lightest halo, in log10 Msun.
+        volume: Of a box, in Mpc^3.
+        area: Of a light cone, in deg^2.
+        z: For a box, one redshift or several (0 by default). For a cone, (low, high).
+        seed: Of the random numbers.
+
+    Returns:
+        `log_mhalo` and `redshift`, in order of redshift and mass. Halos have no positions.
     """
     chain, seed = chain_of(model), as_seed(seed)
     lightest, heaviest = chain.halos.log_mhalo_range
@@ -68,11 +78,8 @@ def draw_halos(
             raise GhostgridError(f"A light cone needs a range of redshift, z=(low, high), not z={z!r}.")
         shells = max(_FEWEST_SHELLS, math.ceil(np.ptp(redshifts) / _REDSHIFT_STEP))
         edges = np.linspace(redshifts[0], redshifts[1], shells + 1)
-        near, far, attrs = (
-            edges[:-1],
-            edges[1:],
-            {"area": as_area(area), "redshift_range": redshifts.tolist()},
-        )
+        near, far = edges[:-1], edges[1:]
+        attrs = {"area": as_area(area), "redshift_range": redshifts.tolist()}
         volumes = attrs["area"] * shell_volumes(chain.cosmology, near, far)
     masses = np.linspace(lightest, heaviest, math.ceil((heaviest - lightest) / _DEX_STEP) + 1)
     expected = volumes[:, None, None] * _halos_per_volume(chain, masses, (near + far) / 2)

@@ -7,7 +7,8 @@ import numpy as np
 
 from ghostgrid.arguments import Floats
 from ghostgrid.data.conventions import bin_nodes
-from ghostgrid.data.layouts import Quoted
+from ghostgrid.data.measurement import poisson_limits
+from ghostgrid.data.surveys.layouts import Quoted
 from ghostgrid.observables import DensityFunction, LuminosityFunction, MassFunction, NumberCounts
 
 # Driver et al. 2012: M* - 5 log h, alpha and phi* in h^3 Mpc^-3; then the magnitudes between which
@@ -68,14 +69,6 @@ def stach(cumulative: bool) -> Quoted:
         observable = NumberCounts(870, bins=_STACH_FLUX)
     low, high = poisson_limits(counts / per_source)
     return observable, counts, counts - low * per_source, high * per_source - counts
-
-
-def poisson_limits(n: Floats) -> tuple[Floats, Floats]:
-    """The 1-sigma limits on the mean behind a count of n > 0 (Gehrels 1986)."""
-    from scipy.special import gammaincinv
-
-    tail = math.erfc(math.sqrt(0.5)) / 2
-    return gammaincinv(n, tail), gammaincinv(n + 1, 1 - tail)
 
 
 def _fit(function: DensityFunction, density: Callable[[Floats], Floats]) -> Quoted:

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from ghostgrid.arguments import Floats
-from ghostgrid.catalogues import quantities
-from ghostgrid.catalogues.geometry import LightCone, Snapshots
-from ghostgrid.catalogues.properties import tracer_column
-from ghostgrid.catalogues.quantities import Finder, Input, Quantity
-from ghostgrid.catalogues.units import parse_unit
+from ghostgrid.catalogues.columns import quantities
+from ghostgrid.catalogues.columns.conversion import Input
+from ghostgrid.catalogues.columns.finder import Finder
+from ghostgrid.catalogues.columns.quantities import Quantity
+from ghostgrid.catalogues.columns.units import parse_unit
+from ghostgrid.catalogues.counting.geometry import LightCone, Snapshots
+from ghostgrid.catalogues.mocks.properties import tracer_column
 from ghostgrid.errors import GhostgridError
 from ghostgrid.observables import LuminosityFunction, MassFunction, SFRFunction
 from ghostgrid.observables.curve import Curve
@@ -109,18 +111,16 @@ class Cutter:
             z, known = galaxies["z"], [galaxies[name] for name in names]
             place = np.clip(bluer(z), first, last - 1)
             weight = (np.log(wavelength / (1 + z)) - lengths[place]) / np.diff(lengths)[place]
-            emitted = (1 - weight) * np.choose(place - first, known) + weight * np.choose(
-                place - first + 1, known
-            )
+            blue, red = np.choose(place - first, known), np.choose(place - first + 1, known)
+            emitted = (1 - weight) * blue + weight * red
             return emitted + observing.magnitude_shift(cone.log_distance(z), z)
 
         return {name: self._column(name, "mag")[0][name] for name in names}, apparent
 
     def _column(self, name: str, unit: str) -> tuple[dict[str, Input], Value]:
         self.used.add(name)
-        return {
-            name: self.finder.find(_quantity(name, unit), self.columns.get(name))
-        }, lambda galaxies: galaxies[name]
+        found = self.finder.find(_quantity(name, unit), self.columns.get(name))
+        return {name: found}, lambda galaxies: galaxies[name]
 
 
 def _quantity(name: str, unit: str) -> Quantity:

@@ -11,12 +11,14 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ghostgrid.arguments import as_choice
-from ghostgrid.catalogues import flags, flux, quantities
-from ghostgrid.catalogues.galaxies import Galaxies
-from ghostgrid.catalogues.halos import chain_of
+from ghostgrid.catalogues import flags, flux
+from ghostgrid.catalogues.columns import quantities
+from ghostgrid.catalogues.columns.conversion import Conversion
+from ghostgrid.catalogues.columns.finder import Finder
 from ghostgrid.catalogues.inputs import as_catalogue
-from ghostgrid.catalogues.properties import Property, properties
-from ghostgrid.catalogues.quantities import Conversion, Finder
+from ghostgrid.catalogues.mocks.galaxies import Galaxies
+from ghostgrid.catalogues.mocks.halos import chain_of
+from ghostgrid.catalogues.mocks.properties import Property, properties
 from ghostgrid.catalogues.results import finished, in_blocks, redshift_range
 from ghostgrid.catalogues.rows import Columns, as_names, count_rows, transform
 from ghostgrid.catalogues.streams import Streams, as_seed
@@ -26,7 +28,6 @@ from ghostgrid.physics.distributions import Array
 from ghostgrid.physics.domain import LOG_MHALO_RANGE, LOG_MSTAR_RANGE
 from ghostgrid.sources.model import Model
 
-_STAND_IN = {"log_mhalo": 12.0, "z": 0.0}  # for missing values, whose results are then discarded
 _BACKBONE_COLUMNS = {"log_mstar": "smhm", "log_sfr": "sfr"}
 
 
@@ -42,12 +43,26 @@ def populate(
     mass_unit: str | None = None,
     h: float | None = None,
 ) -> xr.Dataset:
-    """The halos' own columns, every property and tracer of the model (or only `columns`), and `flag`.
+    """Give each halo a galaxy, drawn from the model's relations.
 
     >>> populate(model, {"log_mhalo": masses, "z": redshifts}, seed=1)
     >>> populate(model, "halos.parquet", mhalo="M200m:1e10 Msun/h", h=0.68, z=0.5)
 
     A row's galaxy depends only on the seed, the row's number and its halo. Lazy halos give a lazy result.
+
+    Args:
+        model: The model to draw from.
+        halos: A file, a dict of arrays, a DataFrame, a Dataset or an astropy Table.
+        seed: Of the random numbers.
+        columns: The properties to draw; by default all that the model has.
+        wavelengths: Of the sub-mm fluxes, in um; by default the relation's own.
+        mhalo: The column of halo masses, as "NAME" or "NAME:UNIT". `log_mhalo` needs no naming.
+        z: The column of redshifts, or one number.
+        mass_unit: Of masses that state none, such as "1e10 Msun/h".
+        h: The catalogue's H0 over 100 km/s/Mpc, if its units carry h.
+
+    Returns:
+        The halos' own columns, the galaxies' (`log_mstar`, `log_sfr`, `mag_r` and so on), and `flag`.
     """
     chain, seed, catalogue = chain_of(model), as_seed(seed), as_catalogue(halos)
     finder, rows = Finder(catalogue, mass_unit, h), count_rows(catalogue)
@@ -105,15 +120,10 @@ class _Populator:
     def _block(self, halos: dict[str, Array], streams: Streams) -> Columns:
         missing = ~(np.isfinite(halos["z"] + halos["log_mhalo"]) & (halos["log_mhalo"] > 0))
         gaps = bool(missing.any())
-        usable = (
-            {name: np.where(np.isfinite(v), v, _STAND_IN[name]) for name, v in halos.items()}
-            if gaps
-            else halos
-        )
-        log_mhalo = (
-            np.where(missing, _STAND_IN["log_mhalo"], usable["log_mhalo"]) if gaps else usable["log_mhalo"]
-        )
-        galaxies = Galaxies(self.chain, log_mhalo, usable["z"], streams)
+        log_mhalo, z = halos["log_mhalo"], halos["z"]
+        if gaps:  # stand-ins, whose galaxies are then discarded
+            log_mhalo, z = np.where(missing, 12.0, log_mhalo), np.where(np.isfinite(z), z, 0.0)
+        galaxies = Galaxies(self.chain, log_mhalo, z, streams)
         block = {name: galaxies.column(name, column) for name, column in self.wanted.items()}
         for name, values in ({name: galaxies.known[name] for name in _BACKBONE_COLUMNS} | block).items():
             if np.isnan(np.maximum.reduce(values, None, initial=0)):

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from ghostgrid.arguments import Floats
-from ghostgrid.catalogues.properties import Property
+from ghostgrid.catalogues.mocks.properties import Property
 from ghostgrid.catalogues.streams import Streams
 from ghostgrid.errors import GhostgridError
 from ghostgrid.physics.chain import Chain, distribution_of, parents

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ghostgrid.arguments import Floats, as_choice, as_number
-from ghostgrid.data.conventions import STELLAR_IMF_SHIFT, Conventions
+from ghostgrid.data.conventions import SFR_IMF_SHIFT, STELLAR_IMF_SHIFT, Conventions, shifted
 from ghostgrid.data.measurement import Measurement
 from ghostgrid.errors import GhostgridError
 from ghostgrid.observables import CosmicDensity, DensityFunction, Observable, from_dict
@@ -22,7 +22,6 @@ _KINDS = {
     "cosmic_density": (0.0,),
 }
 _VEGA_TO_AB = {"K": 1.81}  # the Sun is 5.08 in AB and 3.27 in Vega
-_SFR_SHIFT = {"chabrier": 0.0, "kroupa": math.log10(0.63 / 0.67), "salpeter": math.log10(0.63)}
 
 
 class Target:
@@ -77,7 +76,7 @@ class Target:
         """What takes it to Chabrier's IMF, in dex, if it depends on one."""
         example = self.example
         what = getattr(example, "component", None) or getattr(example, "quantity", example.kind)
-        return {"stellar": STELLAR_IMF_SHIFT, "sfr": _SFR_SHIFT, "sfr_function": _SFR_SHIFT}.get(what)
+        return {"stellar": STELLAR_IMF_SHIFT, "sfr": SFR_IMF_SHIFT, "sfr_function": SFR_IMF_SHIFT}.get(what)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -146,13 +145,7 @@ class Declaration:
         if isinstance(observable, CosmicDensity):
             quoted = quoted.scaled(10**dex)
         elif dex or offset:
-            (axis,) = observable.axes
-            place = (
-                {"at": axis.values + dex + offset}
-                if axis.edges is None
-                else {"bins": axis.edges + dex + offset}
-            )
-            quoted = dataclasses.replace(quoted, observable=observable.replace(**place))
+            quoted = dataclasses.replace(quoted, observable=shifted(observable, dex + offset))
         return Conventions(None if self.h is None else as_number("h", self.h, 0.2, 2.0)).convert(quoted, h)
 
     def _intervals(self) -> dict[str, float]:

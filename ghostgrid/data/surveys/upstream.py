@@ -1,6 +1,6 @@
 """Where each survey's file is published, pinned to a commit and a hash."""
 
-from ghostgrid.data.files import DataFile
+from ghostgrid.data.surveys.files import DataFile
 
 _HOST = "https://raw.githubusercontent.com"
 

@@ -6,11 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from ghostgrid.arguments import Floats, as_number
+from ghostgrid.arguments import Floats, as_floats, as_number
+from ghostgrid.catalogues.columns.conversion import Input
+from ghostgrid.catalogues.results import redshift_range
+from ghostgrid.catalogues.rows import blocks
 from ghostgrid.errors import GhostgridError
 from ghostgrid.physics.cosmology import Cosmology
 from ghostgrid.physics.domain import WHOLE_SKY
 
+MAX_SNAPSHOTS = 1000
+
+# A light cone may reach beyond its outermost galaxies by this many mean gaps, up to this share of its depth.
+_GAPS = 20
+_MARGIN = 0.05
+_NEARBY = 0.02  # there is too little volume within this redshift to expect a galaxy
 _SAME_REDSHIFT = 0.01  # in z / (1 + z): simulations call a snapshot at 2.012 "z = 2"
 
 
@@ -107,6 +116,30 @@ class Snapshots:
     @staticmethod
     def _snapshot(place: int, z: float, weight: float) -> Slice:
         return Slice(place, z, math.nextafter(z, math.inf), weight)
+
+
+def snapshot_redshifts(redshift: Input, rows: int, declared: Any) -> Floats:
+    found = np.asarray(declared, float)
+    for block in blocks({"z": redshift.raw}, rows if redshift.raw.ndim else 1):
+        z = redshift.convert(block["z"])
+        found = np.union1d(found, z[(z != np.append(np.nan, z[:-1])) & np.isfinite(z)])
+        if len(found) > MAX_SNAPSHOTS:
+            raise GhostgridError(
+                f"The catalogue has more than {MAX_SNAPSHOTS:,} different redshifts, so they are not "
+                "snapshots. For a light cone give area=; for one box give its redshift, as in z=0.5."
+            )
+    return found
+
+
+def covered_redshifts(stated: Any, redshift: Input, rows: int) -> tuple[float, float]:
+    if stated is None:
+        low, high = redshift_range(redshift, rows)
+        margin = min(_MARGIN, _GAPS / max(rows, 1)) * max(high - low, 0.0)
+        return (0.0 if low < _NEARBY else max(low - margin, 0.0)), high + margin
+    ends = as_floats("covers", stated)
+    if ends.shape != (2,) or not 0 <= ends[0] < ends[1] < math.inf:
+        raise GhostgridError(f"covers must be a range of redshift, (low, high), not {stated!r}.")
+    return float(ends[0]), float(ends[1])
 
 
 def _check_covered(low: float, high: float, first: float, last: float) -> None:

@@ -8,18 +8,23 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from scipy.special import gammaincinv, ndtr
 
-from ghostgrid.arguments import Floats, Ints, as_floats, as_number
-from ghostgrid.catalogues import quantities
-from ghostgrid.catalogues.axes import Cut, Cutter, needs_bins, uncountable
-from ghostgrid.catalogues.geometry import LightCone, Slice, Snapshots, as_area, as_volume
-from ghostgrid.catalogues.halos import MAX_SNAPSHOTS
+from ghostgrid.arguments import Floats, Ints, as_number
+from ghostgrid.catalogues.columns import quantities
+from ghostgrid.catalogues.columns.finder import Finder
+from ghostgrid.catalogues.counting.axes import Cut, Cutter, needs_bins, uncountable
+from ghostgrid.catalogues.counting.geometry import (
+    LightCone,
+    Slice,
+    Snapshots,
+    as_area,
+    as_volume,
+    covered_redshifts,
+    snapshot_redshifts,
+)
 from ghostgrid.catalogues.inputs import as_catalogue
-from ghostgrid.catalogues.quantities import Finder, Input
-from ghostgrid.catalogues.results import redshift_range
 from ghostgrid.catalogues.rows import blocks, count_rows
-from ghostgrid.data.measurement import Measurement
+from ghostgrid.data.measurement import Measurement, poisson_limits
 from ghostgrid.errors import GhostgridError, unknown_name
 from ghostgrid.observables import DensityFunction, JointLuminosityFunction, NumberCounts, Observable
 from ghostgrid.observables.labels import label
@@ -28,15 +33,18 @@ from ghostgrid.physics.cosmology import Cosmology
 from ghostgrid.physics.relations.radio import SPECTRAL_INDEX
 
 _MAX_CELLS = 10**8
-# A light cone may reach beyond its outermost galaxies by this many mean gaps, up to this share of its depth.
-_GAPS = 20
-_MARGIN = 0.05
-_NEARBY = 0.02  # there is too little volume within this redshift to expect a galaxy
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Histogram:
-    """`values` in the observable's shape and units, with 1-sigma Poisson errors, from `counts` galaxies."""
+    """A catalogue's galaxies, counted in an observable's bins.
+
+    Attributes:
+        values: In the observable's shape and units, as a model predicts them.
+        error_low: The 1-sigma Poisson error below each value (Gehrels 1986).
+        error_high: The error above.
+        counts: The number of galaxies in each bin.
+    """
 
     observable: Observable
     values: Floats
@@ -45,7 +53,7 @@ class Histogram:
     counts: Ints
 
     def to_xarray(self) -> xr.Dataset:
-        """On the coordinates that `predict` gives the observable."""
+        """A Dataset on the coordinates that `predict` gives the observable."""
         fields = {"value": self.values, "error_low": self.error_low, "error_high": self.error_high}
         counts: Any = self.counts
         arrays = {name: label(self.observable, values, name) for name, values in fields.items()}
@@ -74,50 +82,65 @@ def histogram(
     z: str | float | None = None,
     h: float | None = None,
 ) -> Histogram:
-    """What a model would predict for `observable`, counted in a catalogue.
+    """Count a catalogue's galaxies into what a model would predict for `observable`.
 
     >>> histogram(galaxies, LuminosityFunction("r", bins=edges), volume=1e6)
 
-    The catalogue is one or more snapshots of a box of `volume` Mpc^3, or a light cone of `area` deg^2 that
-    `covers` a range of redshift; drawn halos and Rockstar lists know their own. In a cone, a density is
-    counted in a slice `dz` deep. `columns` puts yours in place of the product's, as {"mag_r": "Mr"}.
+    Mocks of drawn halos and Rockstar lists know their own volume or area.
+
+    Args:
+        catalogue: A file, a dict of arrays, a DataFrame, a Dataset or an astropy Table.
+        observable: A luminosity, mass, SFR or joint function, counts, a redshift distribution or a
+            number density. It needs `bins=` or `cumulative=True`.
+        volume: In Mpc^3, if the catalogue is one or more snapshots of a box.
+        area: In deg^2, if it is a light cone.
+        covers: The cone's range of redshift; by default, that of its galaxies.
+        dz: The depth of the cone's slice in which a density is counted.
+        cosmology: For distances and volumes; by default a mock's own, or else the default one.
+        columns: Your columns in place of the product's, as `{"mag_r": "Mr", "flux_870": "S870:Jy"}`.
+        z: The column of redshifts, or one number.
+        h: The catalogue's H0 over 100 km/s/Mpc, if its units carry h.
     """
-    catalogue = as_catalogue(catalogue)
-    finder, rows = Finder(catalogue, None, h), count_rows(catalogue)
-    cosmology = cosmology or Cosmology(**_recorded(catalogue.attrs, "cosmology"))
+    if not isinstance(cosmology, Cosmology | None):
+        raise GhostgridError(f"cosmology must be a ghostgrid.Cosmology, not {cosmology!r}.")
+    if not isinstance(columns, Mapping | None):
+        raise GhostgridError(f"columns maps our names to yours, as in {{'mag_r': 'Mr'}}, not {columns!r}.")
+    catalogue, columns = as_catalogue(catalogue), columns or {}
+    attrs, finder, rows = catalogue.attrs, Finder(catalogue, None, h), count_rows(catalogue)
+    cosmology = cosmology or Cosmology(**_recorded(attrs, "cosmology"))
     if volume is None and area is None:
-        volume, area = catalogue.attrs.get("volume"), catalogue.attrs.get("area")
+        volume, area = attrs.get("volume"), attrs.get("area")
     if (volume is None) == (area is None):
         raise GhostgridError(
             "Give either volume (a box, in Mpc^3 with no h) or area (a light cone, in deg^2)."
         )
     has_z = area is not None or z is not None or finder.has(quantities.REDSHIFT)
     redshift = finder.find(quantities.REDSHIFT, z if has_z else 0.0)
-    geometry: LightCone | Snapshots
-    if (
-        not has_z
-        and isinstance(observable, DensityFunction | JointLuminosityFunction)
-        and observable.z.size > 1
-    ):
-        raise GhostgridError("The catalogue has no redshifts, so it is one snapshot. Ask for one redshift.")
-    if area is None:
-        listed = _snapshots(redshift, rows, catalogue.attrs.get("snapshots", ()) if z is None else ())
-        geometry = Snapshots(cosmology, as_volume(volume), listed if has_z else np.empty(0))
-    else:
-        covered = _covered(
-            catalogue.attrs.get("redshift_range") if covers is None else covers, redshift, rows
-        )
-        geometry = LightCone(
-            cosmology, as_area(area), covered, None if dz is None else as_number("dz", dz, 1e-6, 20)
-        )
 
-    index = _recorded(catalogue.attrs, "radio").get("spectral_index", SPECTRAL_INDEX)
-    cutter = Cutter(finder, columns or {}, geometry, index)
+    geometry: LightCone | Snapshots
+    if area is not None:
+        covered = covered_redshifts(attrs.get("redshift_range") if covers is None else covers, redshift, rows)
+        depth = None if dz is None else as_number("dz", dz, 1e-6, 20)
+        geometry = LightCone(cosmology, as_area(area), covered, depth)
+    elif covers is not None or dz is not None:
+        raise GhostgridError(
+            "covers and dz apply only to a light cone (area=), not to a box. Leave them out."
+        )
+    elif has_z:
+        listed = snapshot_redshifts(redshift, rows, attrs.get("snapshots", ()) if z is None else ())
+        geometry = Snapshots(cosmology, as_volume(volume), listed)
+    elif isinstance(observable, DensityFunction | JointLuminosityFunction) and observable.z.size > 1:
+        raise GhostgridError("The catalogue has no redshifts, so it is one snapshot. Ask for one redshift.")
+    else:
+        geometry = Snapshots(cosmology, as_volume(volume), np.empty(0))
+
+    index = _recorded(attrs, "radio").get("spectral_index", SPECTRAL_INDEX)
+    cutter = Cutter(finder, columns, geometry, index)
     cuts, slices = _request(observable, cutter, geometry)
-    for name in set(columns or ()) - cutter.used - {"passive"}:
+    for name in set(columns) - cutter.used - {"passive"}:
         raise unknown_name("key of columns, for this observable:", name, sorted(cutter.used))
     chosen = _population(
-        catalogue, getattr(observable, "population", "all"), (columns or {}).get("passive", "passive")
+        catalogue, getattr(observable, "population", "all"), columns.get("passive", "passive")
     )
     spans = np.array([(part.low, part.high) for part in slices])
     along_z = Cut({"z": redshift}, lambda galaxies: galaxies["z"], spans, np.ones(len(spans)))
@@ -179,31 +202,19 @@ def _count(cuts: list[Cut], chosen: tuple[Any, bool] | None, rows: int) -> Ints:
 def _weighted(observable: Observable, counts: Ints, slices: list[Slice], cuts: list[Cut]) -> Histogram:
     """Where weights differ, the interval is that of the Poisson count with the same mean and variance."""
     shape = (slices[-1].place + 1, *counts.shape[1:])
-    number, total, variance, largest = (
-        np.zeros(shape, np.int64),
-        np.zeros(shape),
-        np.zeros(shape),
-        np.zeros(shape),
-    )
+    number, (total, variance, largest) = np.zeros(shape, np.int64), np.zeros((3, *shape))
     for part, found in zip(slices, counts, strict=True):
         number[part.place] += found
         total[part.place] += part.weight * found
         variance[part.place] += part.weight**2 * found
         largest[part.place] = np.maximum(largest[part.place], part.weight)
     weight = np.divide(variance, total, out=largest, where=number > 0)
-    low, high = poisson_interval(total / weight)
+    low, high = poisson_limits(total / weight)
     widths = math.prod(np.ix_(*(cut.widths for cut in cuts)))
     values, below, above = (
         (v / widths).reshape(observable.shape) for v in (total, total - low * weight, high * weight - total)
     )
     return Histogram(observable, values, below, above, number.reshape(observable.shape))
-
-
-def poisson_interval(count: Floats) -> tuple[Floats, Floats]:
-    """The exact 1-sigma limits that Gehrels (1986) tabulates."""
-    return np.where(count > 0, gammaincinv(np.maximum(count, 1e-9), ndtr(-1)), 0.0), gammaincinv(
-        count + 1, ndtr(1)
-    )
 
 
 def _population(catalogue: xr.Dataset, population: str, name: str) -> tuple[Any, bool] | None:
@@ -222,27 +233,3 @@ def _recorded(attrs: Mapping[str, Any], slot: str) -> dict[str, Any]:
     if "ghostgrid" not in attrs or "model" not in attrs:
         return {}
     return json.loads(attrs["model"])["components"].get(slot, {}).get("fields", {})
-
-
-def _snapshots(redshift: Input, rows: int, declared: Any) -> Floats:
-    found = np.asarray(declared, float)
-    for block in blocks({"z": redshift.raw}, rows if redshift.raw.ndim else 1):
-        z = redshift.convert(block["z"])
-        found = np.union1d(found, z[(z != np.append(np.nan, z[:-1])) & np.isfinite(z)])
-        if len(found) > MAX_SNAPSHOTS:
-            raise GhostgridError(
-                f"The catalogue has more than {MAX_SNAPSHOTS:,} different redshifts, so they are not "
-                "snapshots. For a light cone give area=; for one box give its redshift, as in z=0.5."
-            )
-    return found
-
-
-def _covered(stated: Any, redshift: Input, rows: int) -> tuple[float, float]:
-    if stated is None:
-        low, high = redshift_range(redshift, rows)
-        margin = min(_MARGIN, _GAPS / max(rows, 1)) * max(high - low, 0.0)
-        return (0.0 if low < _NEARBY else max(low - margin, 0.0)), high + margin
-    ends = as_floats("covers", stated)
-    if ends.shape != (2,) or not 0 <= ends[0] < ends[1]:
-        raise GhostgridError(f"covers must be a range of redshift, (low, high), not {stated!r}.")
-    return float(ends[0]), float(ends[1])

@@ -3,6 +3,7 @@
 import os
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from ghostgrid.textfiles.columns import as_path, check_size
 _BY_SUFFIX = {".fits": "fits", ".fit": "fits", ".cds": "ascii.cds", ".mrt": "ascii.cds"}
 _BY_CONTENT = {b"SIMPLE  =": "fits", b"Byte-by-byte Description": "ascii.cds"}
 _HEAD_BYTES = 2**16
+_FILLERS = (-99, -999, -9999)
 
 
 def read_table(path: str | os.PathLike[str]) -> Columns:
@@ -27,6 +29,21 @@ def read_table(path: str | os.PathLike[str]) -> Columns:
     by_suffix = _BY_SUFFIX.get(Path(path.name.lower().removesuffix(".gz")).suffix)
     kind = next((kind for mark, kind in _BY_CONTENT.items() if mark in head), by_suffix)
     return _read_with_astropy(path, kind) if kind else read_columns(path)
+
+
+def is_pair(columns: Any) -> bool:
+    if isinstance(columns, list | tuple) and len(columns) != 2:
+        raise GhostgridError(f"Give one column or two, not {columns!r}.")
+    return isinstance(columns, list | tuple)
+
+
+def both(table: Columns, columns: Any) -> Floats:
+    """(rows, 2), from two columns or the same one twice."""
+    values = np.column_stack(
+        [table.get(column) for column in (columns if is_pair(columns) else [columns] * 2)]
+    )
+    table.refuse(np.isin(values, _FILLERS).any(axis=1), "a value looks like a filler. Declare it as missing=")
+    return values
 
 
 def _read_with_astropy(path: Path, kind: str) -> Columns:

@@ -1,0 +1,1 @@
+"""Halos drawn from a mass function, and a galaxy for each halo."""
