@@ -56,6 +56,7 @@ def reading(path: Path) -> Iterator[None]:
 class TextFile:
     def __init__(self, path: Path) -> None:
         self.path, self.is_gzipped = path, path.suffix.lower() == ".gz"
+        self._first_version = self._version()
         with self._open() as file:
             self.layout = find_layout(file)
         self._types = [self._type(column) for column in range(self.layout.width)]
@@ -80,7 +81,10 @@ class TextFile:
     def text(self, piece: Piece) -> str:
         with self._open() as file:
             file.seek(piece.position)
-            return file.read(piece.characters)
+            text = file.read(piece.characters)
+        if self._version() != self._first_version:
+            raise GhostgridError("it has changed since it was opened. Read it again.")
+        return text
 
     def parse(
         self, piece: Piece, text: str, columns: Collection[int], as_text: Collection[int] = ()
@@ -107,6 +111,10 @@ class TextFile:
             if types[column] is None and table[str(column)].type == pa.string():
                 found[column] = self._numbers_or_text(found[column], lines)
         return found, lines
+
+    def _version(self) -> tuple[int, float]:
+        status = self.path.stat()
+        return status.st_size, status.st_mtime
 
     def _open(self) -> IO[str]:
         opener: Any = gzip.open if self.is_gzipped else open

@@ -60,8 +60,9 @@ def test_zero_gives_zero_whatever_the_power(name):
 
 @pytest.mark.parametrize("name", ONE)
 @pytest.mark.parametrize("bad", [-99, -0.5, np.nan, np.inf])
-def test_unphysical_inputs_are_named(name, bad):
-    given = galaxies(20_000)
+@pytest.mark.parametrize("n", [5, 20_000])
+def test_unphysical_inputs_are_named(name, bad, n):
+    given = galaxies(n)
     given[name][-1] = bad
     with pytest.raises(gg.GhostgridError, match=f"{name} = {bad:g} is not allowed"):
         gg.submm_flux(870, **given)
@@ -72,6 +73,8 @@ def test_unphysical_inputs_are_named(name, bad):
     [
         (1100, {}, "from 345 to 870"),
         (450, {"relation": "hayward11"}, "from 850 to 870"),
+        (870, {"mstar": 10.7}, "mstar reaches only 10.7, which looks like a logarithm"),
+        (870, galaxies(2) | {"mdust": np.array([0, 8.5])}, "mdust reaches only 8.5"),
         (870, {"z": None}, "pass z="),
         (870, {"relation": "hayward"}, "Did you mean 'hayward11'"),
         (870, {"sfr": [1, 2], "z": [1, 2, 3]}, "broadcast"),
@@ -80,6 +83,12 @@ def test_unphysical_inputs_are_named(name, bad):
 def test_refusals(wavelength, changes, message):
     with pytest.raises(gg.GhostgridError, match=message):
         gg.submm_flux(wavelength, **ONE | changes)
+
+
+def test_a_galaxy_with_next_to_no_dust_is_no_mistake():
+    for mdust in (0.01, np.array([8.0, 1e8])):
+        given = ONE | {"mdust": mdust}
+        np.testing.assert_allclose(gg.submm_flux(870, **given), equation_2(870, **given))
 
 
 def test_published_relations_survive_a_description(model):

@@ -1,0 +1,65 @@
+"""FITS, HDF5, Parquet and zarr as other programs write them. Each holds log masses of 12, none and 13."""
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+import zarr
+from astropy.io import fits
+from astropy.table import MaskedColumn, Table
+
+import ghostgrid as gg
+
+LOGS = np.array([12, np.nan, 13])
+WHOLE = Table({"mhalo": MaskedColumn([10**12, 10**11, 10**13], mask=[0, 1, 0], unit="Msun")})
+
+
+def hdf5(values, **attrs):
+    def write(path):
+        with h5py.File(path, "w") as file:
+            file.create_dataset("LOG_MHALO", data=values).attrs.update(attrs)
+
+    return write
+
+
+def scaled_fits(path):
+    fits.BinTableHDU.from_columns([fits.Column("log_mhalo", "I", null=7, array=[200, 7, 300])]).writeto(path)
+    fits.setval(path, "TSCAL1", value=0.01, ext=1)
+    fits.setval(path, "TZERO1", value=10, ext=1)
+
+
+def parquet_parts(path):
+    path.mkdir()
+    for number, value in zip((1, 2, 10), LOGS, strict=True):
+        pd.DataFrame({"log_mhalo": [value]}).to_parquet(path / f"part.{number}.parquet")
+
+
+def plain_zarr(path):
+    zarr.create_group(path).create_array(
+        "log_mhalo", data=LOGS + np.log10(0.5), attributes={"Unit": "Msun/h"}
+    )
+
+
+WRITERS = {
+    "masked.parquet": WHOLE.write,
+    "masked.hdf5": lambda path: WHOLE.write(path, path="halos", serialize_meta=True),
+    "named_otherwise.cat": lambda path: WHOLE.write(path, format="fits"),
+    "in_kg.fits": Table({"mvir": 10**LOGS * 1.98841e30}, units=["kg"]).write,
+    "scaled.fits": scaled_fits,
+    "big_endian.h5": hdf5(LOGS.astype(">f4")),
+    "filled.h5": hdf5([12.0, 5, 13], _FillValue=5.0),
+    "packed.h5": hdf5([200, 7, 300], _FillValue=7, scale_factor=0.01, add_offset=10),
+    "gaps.parquet": pd.DataFrame({"log_mhalo": pd.array([12, None, 13], "Int64")}).to_parquet,
+    "parts.parquet": parquet_parts,
+    "plain.zarr": plain_zarr,
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_the_same_halos_in_every_form(tmp_path, model, name):
+    WRITERS[name](tmp_path / name)
+    found = gg.populate(model, tmp_path / name, z=0, h=0.5, columns="log_mstar")
+    gg.write_catalogue(found, tmp_path / "mock.fits")
+    for galaxies in (found, gg.read_catalogue(tmp_path / "mock.fits")):
+        np.testing.assert_allclose(galaxies.log_mhalo, LOGS)
+        assert galaxies.flag.values.tolist() == [0, 1, 0]
