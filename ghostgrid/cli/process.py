@@ -22,6 +22,10 @@ _tidying = threading.Lock()  # while this is held, one Ctrl-C does not cut the p
 _said_farewell = threading.Lock()
 
 
+class _Interrupt(KeyboardInterrupt):
+    """If a plain one falls in an `exec`, Python ends by the signal whatever status it is asked for."""
+
+
 @contextlib.contextmanager
 def taken_over() -> Iterator[None]:
     """Run a command that has the process to itself."""
@@ -61,7 +65,7 @@ def _watch_for_ctrl_c() -> None:
             _end_now()
         _interrupted.set()
         sys.unraisablehook = threading.excepthook = lambda lost: None
-        raise KeyboardInterrupt
+        raise _Interrupt
 
     def watch() -> None:
         while listener.recv(1)[0] != signal.SIGINT:

@@ -2,15 +2,18 @@
 
 import csv
 import dataclasses
+import io
 import itertools
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TextIO
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TextIO
 
 import numpy as np
 
-from ghostgrid.arguments import Floats
+from ghostgrid.arguments import Floats, Ints
 from ghostgrid.cli.outputs.console import print_columns
 from ghostgrid.observables import Observable
+
+_ROWS = 10_000  # written at once
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,23 +25,26 @@ class Listing:
     columns: Mapping[str, Floats]
     samples: Mapping[str, Floats] = dataclasses.field(default_factory=dict)
 
-    def cells(self, spell: Callable[[float], str]) -> dict[str, list[str]]:
+    def cells(self, spell: Callable[[float], str]) -> dict[str, Iterable[str]]:
         """Columns of text, with a row for each sample and bin: parameters, coordinates, then `columns`."""
 
-        def spelt(values: Floats, rows: Any = slice(None)) -> list[str]:
-            # Spelling is the slow part, so a value that fills many rows is spelt once.
-            return np.array(list(map(spell, np.ravel(values).tolist())), object)[rows].tolist()
+        def spelt(values: Floats) -> Iterable[str]:
+            return map(spell, np.ravel(values).tolist())
+
+        def repeated(values: Floats, rows: Ints) -> Iterable[str]:
+            """Spelling is the slow part, so a value that fills many rows is spelt once."""
+            return np.array(list(spelt(values)), object)[rows]
 
         observable = self.observable
         sets = len(next(iter(self.samples.values()))) if self.samples else 1
         sample, *places = np.unravel_index(np.arange(sets * observable.size), (sets, *observable.shape))
-        cells = {name: spelt(values, sample) for name, values in self.samples.items()}
-        cells |= {name: spelt(x) * len(sample) for name, x in observable.coordinates.items() if not x.ndim}
+        cells = {name: repeated(values, sample) for name, values in self.samples.items()}
+        cells |= {name: repeated(x, 0 * sample) for name, x in observable.coordinates.items() if not x.ndim}
         for axis, place in zip(observable.axes, places, strict=True):
-            cells[axis.name] = spelt(axis.values, place)
+            cells[axis.name] = repeated(axis.values, place)
             if axis.edges is not None:
-                cells[f"{axis.name}_low"] = spelt(axis.edges[:, 0], place)
-                cells[f"{axis.name}_high"] = spelt(axis.edges[:, 1], place)
+                cells[f"{axis.name}_low"] = repeated(axis.edges[:, 0], place)
+                cells[f"{axis.name}_high"] = repeated(axis.edges[:, 1], place)
         return cells | {name: spelt(values) for name, values in self.columns.items()}
 
 
@@ -55,12 +61,19 @@ def write_csv(listings: Sequence[Listing], file: TextIO) -> None:
     tables = [listing.cells(repr) for listing in listings]
     last = list(listings[0].columns)
     names = [name for name in dict.fromkeys(itertools.chain(*tables)) if name not in last] + last
-    writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(["output", *names, "units"])
+    file.write(",".join(map(_quoted, ["output", *names, "units"])) + "\n")
     for listing, cells in zip(listings, tables, strict=True):
-        key, units = (itertools.repeat(inert(text)) for text in (listing.key, listing.observable.units))
-        columns = [cells.get(name, itertools.repeat("")) for name in names]
-        writer.writerows(zip(key, *columns, units, strict=False))
+        key, units = _quoted(listing.key), _quoted(listing.observable.units)
+        rows = zip(*(cells.get(name, itertools.repeat("")) for name in names), strict=False)
+        # Numbers need no quoting, and the csv module takes longer to see that than to spell them.
+        while lines := [f"{key},{','.join(row)},{units}\n" for row in itertools.islice(rows, _ROWS)]:
+            file.write("".join(lines))
+
+
+def _quoted(text: str) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow([inert(text), ""])
+    return line.getvalue().removesuffix(",\r\n")
 
 
 def inert(text: str) -> str:

@@ -1,23 +1,16 @@
 """Where a job's chunks run: on this machine, or on a `distributed` cluster."""
 
-import atexit
 import contextlib
-import gc
 import math
-import multiprocessing
-import os
-import signal
-import threading
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from numcodecs import blosc
-
 from ghostgrid.arguments import as_count
 from ghostgrid.errors import GhostgridError
 from ghostgrid.tabulation.building.job import Group, Job, Outcome, Step, pack, run_task
+from ghostgrid.tabulation.building.workers import new_pool, run_adopted, start_workers
 
 Collect = Callable[[list[Outcome]], None]
 
@@ -29,10 +22,7 @@ _RESUME = "Finished chunks are kept, and running again resumes."
 
 
 class LocalRunner:
-    """Dask's local scheduler on a pool of processes, started only if the work is long enough.
-
-    The pool is loky's, which needs no `__main__` guard and listens on no port.
-    """
+    """Dask's local scheduler on a pool of processes, started only if the work is long enough."""
 
     def __init__(self, job: Job, workers: int) -> None:
         self._job = job
@@ -66,18 +56,13 @@ class LocalRunner:
         workers = min(self._workers, len(numbers))
         if workers > self._started:  # an earlier step may have had work for fewer
             self.close()
-            threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-            arguments = (pack(self._job), os.getpid())
-            self._pool = loky.ProcessPoolExecutor(
-                workers, initializer=_adopt, initargs=arguments, env=threads
-            )
-            self._started, self._busy = workers, True
-            self._pool.submit(int)  # the processes start now, and load while Dask does
+            self._pool, self._started, self._busy = new_pool(self._job, workers), workers, True
+            start_workers(self._pool)  # they load while Dask does
         from dask.local import get_async
 
         size = max(1, int(TASK_SECONDS / 2 / each), len(numbers) // _MOST_LOCAL_TASKS)
         graph = {
-            (group, start): (partial(_run_adopted, step, group, numbers[start : start + size]),)
+            (group, start): (partial(run_adopted, step, group, numbers[start : start + size]),)
             for start in range(0, len(numbers), size)
         }
         after_task = (None, None, None, lambda key, outcomes, *state: collect(outcomes), None)
@@ -171,34 +156,3 @@ def check_placement(client: Any, workers: int | None) -> int:
 
         return CPU_COUNT
     return as_count("workers", workers, 1, 4096)
-
-
-_adopted = b""  # in a process of the pool, its one job
-
-
-def _adopt(packed: bytes, driver: int) -> None:
-    global _adopted
-    _adopted = packed
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the driver's to handle
-    _lock_blosc_anonymously()
-    atexit.register(gc.freeze)  # the driver would wait while every library's objects were collected
-
-    def end_with_driver() -> None:
-        while os.getppid() == driver:
-            time.sleep(0.2)
-        os._exit(1)
-
-    threading.Thread(target=end_with_driver, daemon=True).start()
-
-
-def _lock_blosc_anonymously() -> None:
-    """numcodecs makes a lock on first use. Only under "fork" has it no name to leak if we are killed."""
-    if "fork" in multiprocessing.get_all_start_methods():
-        method = multiprocessing.get_start_method(allow_none=True)
-        multiprocessing.set_start_method("fork", force=True)
-        blosc.compress(b"any", b"zstd", 1)
-        multiprocessing.set_start_method(method, force=True)
-
-
-def _run_adopted(step: Step, group: Group, numbers: Sequence[int]) -> list[Outcome]:
-    return run_task(_adopted, step, group, numbers)[0]
