@@ -26,6 +26,7 @@ nav:
       - The papers: papers.md
   - Reference:
       - The command line: command-line.md
+      - Recipes: recipes.md
       - Accuracy and speed: performance.md
       - Quadrature: quadrature.md
       - The file format: format.md

@@ -1,8 +1,18 @@
-"""Lookup against interpn and scipy, its accuracy, and the cost of a build. Needs `pip install interpn`.
+"""The accuracy and speed of a table's lookups, and the cost of building one.
 
-The rows on workers use the wall clock, and need two idle cores. To run those alone:
+**Accuracy.** The wide box is 44 real g, r and radio values on a 17^3 grid in `smhm_norm`, `sfr_alpha` and
+`sfr_sigma`, across the limits in `tests/reference/wide_box.json`. Its error is against quadrature at a
+tolerance of 1e-6, on 2,000 points. The errors of the standard tables are those of values above the floor, at
+random parameters and halfway between the nodes of every other axis. In pdfs the large ones lie in the tails.
 
-    python -m scripts.benchmarks.tables builds
+**Lookups** are of a million random points on 17^3 and 9^5 grids, in CPU time for each point. A ratio says how
+many times faster ghostgrid is than the quicker of interpn and scipy's `RegularGridInterpolator`. ghostgrid's
+times include checking the bounds and taking the exponential; the peers' do not. In five dimensions scipy's
+cubic is the bare `NdBSpline` that `RegularGridInterpolator` would call. One such lookup sums 393 kB of nodes,
+which takes half of its time.
+
+**Builds** are of the wide box's 44 values over 17 parameters. Two workers are timed by the wall clock, and
+need two idle cores. `python -m scripts.benchmarks.tables builds` runs one part alone.
 """
 
 import subprocess
@@ -35,7 +45,7 @@ WIDE = {
 
 
 def measure(*names: str) -> Iterator[Row]:
-    parts = {p.__name__: p for p in (accuracy, standard_tables, lookups, draws, builds, memory, cluster)}
+    parts = {p.__name__: p for p in (accuracy, standard_tables, lookups, pointwise, builds, memory, cluster)}
     with tempfile.TemporaryDirectory() as scratch:
         for name in names or parts:
             yield from parts[name](Path(scratch))
@@ -121,21 +131,27 @@ def _against_peers(table: gg.Table, nodes: np.ndarray, points: np.ndarray) -> It
         "scipy": best_time(lambda: scipy(points[:PEER_POINTS]), 3) / PEER_POINTS,
     }
     curve, best = table.evaluator("curve"), min(peers, key=peers.__getitem__)
-    each = best_time(lambda: curve(points), 3) / POINTS
-    yield _ratio(f"{name}, 44 values", each, best, peers[best], 3)
+    each = best_time(lambda: curve(points), 2) / POINTS
+    yield _ratio(f"{name}, 44 values a point", each, best, peers[best], 3)
     evaluate = table.evaluator("scalar")
-    each, theirs = (best_time(f) / POINTS for f in (lambda: evaluate(points), lambda: scalar.eval(columns)))
-    yield _ratio(f"{name}, one value", each, "interpn", theirs, 1)
+    each, theirs = (
+        best_time(f, 2) / POINTS for f in (lambda: evaluate(points), lambda: scalar.eval(columns))
+    )
+    yield _ratio(f"{name}, one value a point", each, "interpn", theirs, 1)
     if name == "3-D linear":
         same = best_time(lambda: (scalar.check_bounds(columns, 0.0), np.exp(scalar.eval(columns)))) / POINTS
         yield _ratio(
             "the same, if interpn too checks bounds and takes the exponential", each, "interpn", same, 0
         )
-    once = best_time(lambda: curve(points[0]))
+    once, bare = best_time(lambda: curve(points[0])), isinstance(scipy, NdBSpline)
     yield _ratio(
-        f"{name}, one call", once, "scipy", best_time(lambda: scipy(points[0])), 5 * (len(shape) == 3)
+        f"{name}, one call for 44 values",
+        once,
+        "`NdBSpline`" if bare else "scipy",
+        best_time(lambda: scipy(points[0])),
+        0 if bare else 5,
     )
-    if isinstance(scipy, NdBSpline):
+    if bare:
         whole = RegularGridInterpolator([nodes] * len(shape), scipy.c)
         whole.method, whole._spline = "cubic", scipy  # as its own solve would leave it
         theirs = best_time(lambda: whole(points[0]))
@@ -156,20 +172,37 @@ def _scipy(nodes: np.ndarray, values: np.ndarray, method: str) -> Callable[[np.n
 
 
 def _ratio(name: str, ours: float, peer: str, theirs: float, wanted: float) -> Row:
-    measured = f"{ours * 1e9:,.3g} ns" if ours < 1e-6 else f"{ours * 1e6:.2g} us"
-    target = (f"{wanted}x", theirs / ours >= wanted) if wanted else ()
-    return Row(name, f"{measured}, {theirs / ours:.2f}x {peer}", *target)
+    target = (f"at least {wanted}x", theirs / ours >= wanted) if wanted else ()
+    return Row(name, f"{_spelt(ours)}, {theirs / ours:.2f}x {peer}", *target)
 
 
-def draws(folder: Path) -> Iterator[Row]:
+def _spelt(seconds: float) -> str:
+    return f"{seconds * 1e9:.3g} ns" if seconds < 999e-9 else f"{seconds * 1e6:.3g} µs"
+
+
+def pointwise(folder: Path) -> Iterator[Row]:
+    """Each point has its own parameter and coordinates."""
     cdf = gg.ConditionalPDF(
         "log_mstar", at=np.linspace(6, 14, 161), log_mhalo=np.linspace(11.5, 14, 26), cumulative=True
     )
+    band = gg.LuminosityFunction("K", at=np.linspace(-25, -17, 37), z=np.linspace(0, 2, 9))
     grid = gg.Grid({"smhm_sigma": np.linspace(0.15, 0.3, 5)})
-    table = gg.tabulate(gg.Model.from_preset("literature"), {"cdf": cdf}, grid, folder / "cdf.zarr")
-    halos = np.random.default_rng(0).uniform(11.5, 14, 200_000)
-    each = best_time(lambda: table.draw("cdf", log_mhalo=halos, smhm_sigma=0.2), 3) / len(halos)
-    yield Row("a draw from a cdf of 161 points, each with its own halo", f"{each * 1e9:.0f} ns")
+    table = gg.tabulate(
+        gg.Model.from_preset("literature"), {"cdf": cdf, "K": band}, grid, folder / "cdf.zarr"
+    )
+    box = Box({"smhm_sigma": (0.15, 0.3), "redshift": (0, 2), "magnitude": (-25, -17), "halo": (11.5, 14)})
+    calls = {
+        "`lookup` at its own scatter, redshift and magnitude": lambda sigma, z, magnitude, _: table.lookup(
+            "K", smhm_sigma=sigma, redshift=z, magnitude=magnitude
+        ),
+        "`draw` from a cdf of 161 points, for its own halo": lambda *columns: table.draw(
+            "cdf", log_mhalo=columns[-1], smhm_sigma=0.2
+        ),
+    }
+    for name, call in calls.items():
+        sizes = (1, POINTS // 10, POINTS)
+        times = [_spelt(best_time(partial(call, *box.random(n, seed=0).T.copy()), 2) / n) for n in sizes]
+        yield Row(f"{name}: for each of 1, 1e5 and 1e6 points", ", ".join(times))
 
 
 def builds(folder: Path) -> Iterator[Row]:
@@ -183,7 +216,12 @@ def builds(folder: Path) -> Iterator[Row]:
     name = f"a build of {design.size:,} sets ({one:.0f} s) over bare evaluation"
     yield Row(name, f"{one / bare:.2f}x", "at most 1.15x", one / bare <= 1.15)
     gain = wall_one / wall_two
-    yield Row("the same on 2 local workers, start included", f"{gain:.2f}x faster", "1.7x", gain >= 1.7)
+    yield Row(
+        "the same build on 2 local workers over one, start included",
+        f"{gain:.2f}x faster",
+        "at least 1.7x",
+        gain >= 1.7,
+    )
 
 
 def _seconds(function: Callable[[], object]) -> tuple[float, float]:
@@ -223,7 +261,7 @@ def cluster(folder: Path) -> Iterator[Row]:
             each = _seconds(lambda: build(design, folder / "tasks.zarr"))[0] / design.size
     finally:
         runners.TASK_SECONDS = seconds
-    yield Row("driver and scheduler, for each task", f"{each * 1e3:.1f} ms")
+    yield Row("on a cluster, the CPU time of driver and scheduler for each task", f"{each * 1e3:.1f} ms")
 
 
 if __name__ == "__main__":
