@@ -41,15 +41,18 @@ def _converted(name: str, value: Any, unit: str) -> Any:
         # An xarray's are only a label, which matters where a particular unit is expected.
         if own in ("", "dimensionless") or (labelled and unit in ("", own)):
             return value
+    wanted = f"plain numbers in {unit}" if unit else "plain numbers"
+    refusal = GhostgridError(f"{name} has the unit {own}; pass {wanted}.")
     try:
         from astropy import units
-
+    except ImportError:
+        raise refusal from None
+    try:
         numbers = value.magnitude if hasattr(type(value), "magnitude") else np.asarray(value)
         quantity = units.Quantity(numbers, units.Unit(own), subok=True)
         return quantity.value if unit == "mag" and quantity.unit == units.ABmag else quantity.to_value(unit)
-    except (ImportError, ValueError, TypeError) as error:
-        wanted = f"plain numbers in {unit}" if unit else "plain numbers"
-        raise GhostgridError(f"{name} has the unit {own}; pass {wanted}.") from error
+    except (units.UnitsError, ValueError, TypeError) as error:
+        raise refusal from error
 
 
 def check_range(name: str, values: Floats, low: float = -math.inf, high: float = math.inf) -> None:
@@ -74,7 +77,8 @@ def as_number(name: str, value: Any, low: float = -math.inf, high: float = math.
 
 def as_count(name: str, value: Any, low: int, high: int) -> int:
     """`value` as a whole number from `low` to `high`."""
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or not low <= value <= high:
+    whole = isinstance(value, int | np.integer) or (isinstance(value, float) and value.is_integer())
+    if isinstance(value, bool) or not whole or not low <= value <= high:
         raise GhostgridError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}.")
     return int(value)
 

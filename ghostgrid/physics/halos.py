@@ -38,10 +38,12 @@ class Halos(ABC):
 
     @property
     def log_mhalo_range(self) -> tuple[float, float]:
+        """There are no halos beyond these log masses."""
         return LOG_MHALO_RANGE
 
     @property
     def redshift_range(self) -> tuple[float, float]:
+        """Other redshifts are refused."""
         return (0.0, math.inf)
 
     @property

@@ -23,6 +23,7 @@ class TinkerWetzel10Subhalos:
     slope: float = parameter(0.7, (0.3, 1.1), "power of the mass ratio")
 
     def abundance(self, ratio: Array) -> Array:
+        """Subhalos per host and unit of ln `ratio`, their mass over the host's."""
         return self.norm * ratio**-self.slope * np.exp(-9.9 * ratio**2.5)
 
 
@@ -57,6 +58,7 @@ class CorrelatedBands:
     length: float = parameter(5.0, (0.01, 12), "range of ln wavelength over which residuals stay alike")
 
     def correlation(self, first: float, second: float) -> Array:
+        """Between two wavelengths."""
         return np.exp(-abs(np.log(first / second)) / self.length)
 
 
@@ -72,4 +74,5 @@ class StrongLensing:
     distance: float = parameter(43.5, (15, 200), "comoving distance at which tau would be 1, in Gpc/h")
 
     def optical_depth(self, z: Array, cosmology: Cosmology) -> Array:
+        """tau, for sources at these redshifts."""
         return (cosmology.comoving_distance(z) * cosmology.h / (1000 * self.distance)) ** 3

@@ -9,7 +9,17 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-TOPICS = ("startup", "main_job", "quadrature", "tables", "emulators", "forecasts", "catalogues", "inference")
+TOPICS = (
+    "startup",
+    "main_job",
+    "quadrature",
+    "observables",
+    "tables",
+    "emulators",
+    "forecasts",
+    "catalogues",
+    "inference",
+)
 PAGE = Path(__file__).parents[2] / "docs" / "performance.md"
 
 
@@ -37,10 +47,12 @@ def section(topic: str) -> Iterator[str]:
     """A topic's heading, its method, which is its module's docstring, and its rows as they are measured."""
     module = importlib.import_module(f"scripts.benchmarks.{topic}")
     yield from (f"## {topic.replace('_', ' ').capitalize()}", "", inspect.getdoc(module) or "", "")
-    yield from ("| what | measured | target | met |", "|---|---|---|---|")
+    columns = ("what", *getattr(module, "COLUMNS", ["measured"]), "target", "met")
+    yield from (f"| {' | '.join(columns)} |", "|---" * len(columns) + "|")
     for row in module.measure():
         verdict = "" if row.met is None else "yes" if row.met else "**no**"
-        yield f"| {row.name} | {row.measured} | {row.target} | {verdict} |"
+        measured = row.measured if isinstance(row.measured, str) else " | ".join(row.measured)
+        yield f"| {row.name} | {measured} | {row.target} | {verdict} |"
     yield ""
 
 

@@ -11,7 +11,7 @@ REFERENCE = Path(__file__).parents[2] / "tests" / "reference"
 
 class Row(NamedTuple):
     name: str
-    measured: str
+    measured: str | tuple[str, ...]  # several, if the topic's module names their COLUMNS
     target: str = ""
     met: bool | None = None  # None where there is no target
 

@@ -1,4 +1,10 @@
-"""Exact quadrature: speed against the yardstick, accuracy, and memory."""
+"""Speeds are against the yardstick, at the default tolerance, for the boxes of parameters in
+`tests/reference`.
+
+The reference values come from dense grids that share no code with the package, and are converged to 2e-5. The
+sweeps compare the default tolerance with one a hundred times tighter. The tests also check every observable
+against a Monte Carlo of the chain, and users' relations against dense grids.
+"""
 
 import dataclasses
 import subprocess
@@ -154,11 +160,6 @@ def other_observables() -> Iterator[Row]:
     hubble, rng = model.evaluator(r, vary=["cosmology_h"]), np.random.default_rng(0)
     seconds = best_time(lambda: hubble(rng.uniform(0.6, 0.75, (32, 1))), 3) / 32
     yield Row("r band in a new cosmology", f"{seconds * 1e6:.0f} us")
-    for name, observable in {
-        "joint r and radio function, 20 x 20": gg.JointLuminosityFunction(r, LF("radio", at=points(19, 24))),
-        "colour-magnitude diagram, 20 x 20": gg.ColourMagnitude(
-            "g", "r", magnitude=r.at, colour=points(0, 1.2)
-        ),
-        "r counts at 20 magnitudes to z = 3": gg.NumberCounts("r", at=points(16, 27), z=(0, 3)),
-    }.items():
-        yield Row(name, f"{cost(observable, sets=8) * 1e3:.1f} ms")
+    counts = model.evaluator(gg.NumberCounts(870, at=points(1, 15)), vary=["cosmology_h"])
+    seconds = best_time(lambda: counts(rng.uniform(0.6, 0.75, (8, 1))), 3) / 8
+    yield Row("870 µm counts in a new cosmology", f"{seconds * 1e3:.1f} ms")

@@ -20,6 +20,7 @@ class Moster10(Relation):
     """Moster et al. (2010), with the values of Bull (2017, Eqs. 5-7).
 
     M* = 2 A Mh / [(Mh/M1)^-beta + (Mh/M1)^gamma]
+
     sigma = sigma_inf + sigma_1 [1 - (2/pi) arctan(xi log(Mh/M2))]
     """
 
