@@ -64,7 +64,8 @@ def _watch_for_ctrl_c() -> None:
         if _interrupted.is_set():
             _end_now()
         _interrupted.set()
-        sys.unraisablehook = threading.excepthook = lambda lost: None
+        sys.unraisablehook = lambda lost: None  # nothing that goes wrong on the way out is news
+        threading.excepthook = lambda lost: None
         raise _Interrupt
 
     def watch() -> None:

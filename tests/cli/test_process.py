@@ -43,6 +43,7 @@ def interrupt(command, ready):
     ) as process:
         try:
             wait_until(lambda: process.poll() is not None or ready(process))
+            assert process.poll() is None, process.stderr.read()
             children = process.children(recursive=True)
             os.killpg(process.pid, signal.SIGINT)
             out, errors = process.communicate(timeout=60)

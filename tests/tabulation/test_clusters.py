@@ -180,6 +180,8 @@ def test_queue_settings_reach_the_job_script(kind, line):
         ({"kind": "slrum"}, "Did you mean 'slurm'"),
         ({"cores": 2}, "an address, or a kind"),
         ({"kind": "slurm", "waltime": "1:00"}, "Did you mean 'walltime'"),
+        ({"kind": "pbs", "security": "no"}, "True or False"),
+        ({"kind": "pbs", "scheduler_options": 3}, "a table of keys"),
         ({"kind": "pbs", "queue": "a\nb"}, "one line"),
         ({"address": "tcp://127.0.0.1:1", "jobs": 2}, "'jobs'"),
     ],

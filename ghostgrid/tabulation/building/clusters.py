@@ -3,13 +3,14 @@
 import contextlib
 import inspect
 import shutil
+import signal
 import subprocess
 import threading
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ghostgrid.arguments import as_choice, as_count
+from ghostgrid.arguments import as_choice, as_count, as_flag
 from ghostgrid.errors import GhostgridError
 
 
@@ -70,10 +71,7 @@ def queue_options(settings: Mapping[str, Any]) -> tuple[Any, int, dict[str, Any]
         raise GhostgridError("A cluster needs either an address, or a kind: 'slurm' or 'pbs'.")
     name = _QUEUES[as_choice("kind of cluster", options.pop("kind"), _QUEUES)].cluster
     jobs = as_count("jobs", options.pop("jobs", 1), 1, 100_000)
-    try:
-        import dask_jobqueue
-    except ImportError as error:
-        raise GhostgridError("SLURM and PBS need dask-jobqueue: install ghostgrid[cluster].") from error
+    dask_jobqueue = _import_jobqueue()
     cluster = getattr(dask_jobqueue, name)
     classes = (cluster, cluster.job_cls, dask_jobqueue.core.Job)
     known = {key for cls in classes for key in inspect.signature(cls).parameters if "kwargs" not in key}
@@ -85,11 +83,26 @@ def queue_options(settings: Mapping[str, Any]) -> tuple[Any, int, dict[str, Any]
         # Quadrature holds the GIL in part, so each core gets a process rather than a thread.
         options.setdefault("processes", as_count("cores", options["cores"], 1, 4096))
     # The queue's nodes must reach the scheduler, so by default only holders of a fresh key may.
-    options.setdefault("security", True)
+    if isinstance(security := options.get("security", True), bool | str | int):
+        security = as_flag("security", security) or None  # dask-jobqueue cannot take False
+    options["security"] = security
     if not isinstance(options.get("scheduler_options", {}), Mapping):
         raise GhostgridError("scheduler_options must be a table of keys and values.")
     options["scheduler_options"] = {"dashboard_address": "127.0.0.1:0"} | options.get("scheduler_options", {})
     return cluster, jobs, options
+
+
+def _import_jobqueue() -> Any:
+    """Importing it makes Ctrl-C end the process with the status of success, so that is undone."""
+    handler = signal.getsignal(signal.SIGINT)
+    try:
+        import dask_jobqueue
+    except ImportError as error:
+        raise GhostgridError("SLURM and PBS need dask-jobqueue: install ghostgrid[cluster].") from error
+    finally:
+        if handler is not None and signal.getsignal(signal.SIGINT) != handler:
+            signal.signal(signal.SIGINT, handler)
+    return dask_jobqueue
 
 
 def _submit_jobs(settings: Mapping[str, Any], stack: contextlib.ExitStack) -> Any:
