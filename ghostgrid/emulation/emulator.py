@@ -209,7 +209,7 @@ class Emulator(RecordedSource):
     ) -> Function:
         surface = self.surface.selected(self._bins(observables)).restricted(self.box.names, vary, fixed)
         answers = [self._answer(observable) for observable in observables]
-        return Resampled(surface, answers) if any(answer.resampling for answer in answers) else surface
+        return Resampled(surface, answers) if any(answer.interpolates for answer in answers) else surface
 
     def _answer(self, observable: Observable) -> Answer:
         answer = self._answers.get(observable)

@@ -34,6 +34,11 @@ def sensitivity(
     The `order` "first" is a parameter's share alone and "total" includes its interactions, by the
     estimators of Saltelli et al. (2010). They cost n (d + 2) evaluations. With `log` they are those of the
     logarithm, which suits a bin that ranges over decades. A bin that never changes has indices of 0.
+
+    `box` gives each parameter's range. A table or an emulator has its own by default.
+
+    Returns:
+        A Dataset in which each output has the dimensions `order`, `parameter` and its own axes.
     """
     from ghostgrid.tabulation.designs import Sobol
 
@@ -74,7 +79,12 @@ def sweep(
     source: Source, observables: One | Several = None, box: Mapping[str, Any] | None = None, steps: int = 9
 ) -> xr.Dataset:
     """Each parameter across its range in turn. The others stay at their defaults, or where that is
-    outside the box, at its centre."""
+    outside the box, at its centre. `box` is as for `sensitivity`.
+
+    Returns:
+        A Dataset in which each output has the dimensions `parameter`, `step` and its own axes. The
+            coordinate `value` is the parameter's at each step, and `base` where it rests otherwise.
+    """
     wanted, ranges, evaluate = _prepared(source, observables, box)
     steps, d = as_count("steps", steps, 2, 10_000), len(ranges.names)
     defaults = np.array([source.params[name] for name in ranges.names])

@@ -58,9 +58,15 @@ def train(
     are not enough, `GoalNotMet` says how far it got. The first round is always finished.
 
     Args:
-        model, observables, client: As for `tabulate`.
+        model: A model or a function, as for `tabulate`.
+        observables: What to emulate, as for `tabulate`.
         box: The range of each parameter, as for `Sobol`.
+        tolerance: The goal, as a fraction.
+        budget: The time allowed, in seconds.
+        method: "pca" or "gp", as for `Emulator.fit`.
         path: Where to keep the table, so that a later call starts from it. By default it is discarded.
+        client: A Dask client that builds the table, as for `tabulate`.
+        progress: Called with the name of a stage and the fraction of the budget that is spent.
     """
     from ghostgrid.emulation.fitting.folds import ONE_FOLD_FROM
     from ghostgrid.emulation.training import MAX_POINTS, MAX_VALUES, check_size

@@ -39,8 +39,12 @@ def refine(
     The box is the same, and far from the samples so are the predictions.
 
     Args:
+        emulator: The one to improve. It is left as it is.
         samples: An array for each varied parameter, by name (a Dataset will do), or one (n, d) array.
         model: As for `validate`.
+
+    Raises:
+        GoalNotMet: If the error at the samples does not fall.
     """
     from ghostgrid.emulation.training import check_size, fit_surface
 

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 OWN_RUNS = {"runs": "a user's own runs"}
 
+_LARGEST = 1e100  # so that squares and their sums stay finite
 _BIN_NAME = re.compile(r"(.*?\w)[_ =:@(\[]+([-+]?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?)[)\]]?")
 
 
@@ -35,6 +36,7 @@ class Runs:
 
     NaN, or the -inf of an empty bin's logarithm, marks a missing value. The emulator answers between
     the lowest and highest value of each parameter, unless `box` gives the ranges that were sampled.
+    Runs with the same parameters are averaged into one.
     """
 
     box: Box
@@ -47,7 +49,8 @@ class Runs:
         cls, parameters: Mapping[str, Any], outputs: Mapping[Any, Any], box: Mapping[str, Any] | None = None
     ) -> Runs:
         """`parameters` maps names to (runs,) arrays. `outputs` maps names, or observables that label
-        them, to (runs, ...) arrays."""
+        them, to (runs, ...) arrays. Either may be a DataFrame."""
+        parameters, outputs = (dict(x.items()) if hasattr(x, "columns") else x for x in (parameters, outputs))
         columns = {n: as_floats(n, v) for n, v in by_parameter(parameters, "its value in each run").items()}
         shapes = {name: column.shape for name, column in columns.items()}
         if len(set(shapes.values())) > 1 or any(len(shape) != 1 or not shape[0] for shape in shapes.values()):
@@ -69,7 +72,8 @@ class Runs:
         known |= {name: Parameter(math.nan, r.low, r.high) for name, r in ranges.ranges.items()}
         observables = {observable.key: observable for observable, _ in labelled}
         provenance = Provenance(OWN_RUNS, known, ranges.names, observables, None, np.empty(0), np.empty(0))
-        return cls(ranges, provenance, points, {observable.key: values for observable, values in labelled})
+        points, values = _merged(points, [values for _, values in labelled])
+        return cls(ranges, provenance, points, dict(zip(keys, values, strict=True)))
 
     @classmethod
     def from_dataset(
@@ -184,6 +188,17 @@ def _spanned(column: Floats) -> tuple[Any, ...]:
     return (low, high, "log") if even_in_log else (low, high)
 
 
+def _merged(points: Floats, outputs: list[Floats]) -> tuple[Floats, list[Floats]]:
+    """One run for each parameter set. A repeat left among the others would flatter the cross-validation."""
+    import pandas as pd
+
+    repeats = pd.DataFrame(points).duplicated().to_numpy()
+    if not repeats.any():
+        return points, outputs
+    means = (pd.DataFrame(values[..., 0]).groupby(list(points.T), sort=False).mean() for values in outputs)
+    return points[~repeats], [mean.to_numpy()[..., None] for mean in means]
+
+
 def _labelled(label: Any, given: Any, runs: int) -> tuple[Observable, Floats]:
     name = label.key if isinstance(label, Observable) else label
     if isinstance(given, np.ma.MaskedArray):
@@ -197,8 +212,11 @@ def _labelled(label: Any, given: Any, runs: int) -> tuple[Observable, Floats]:
         raise GhostgridError(
             f"{name} has the shape {values.shape}; with a row for each run it must be {(runs, *label.shape)}."
         )
-    if (values == np.inf).any():
-        raise GhostgridError(f"{name} has an infinite value. Correct it, or mark it as missing with NaN.")
+    for value in values[(np.abs(values) > _LARGEST) & (values != -np.inf)][:1]:
+        raise GhostgridError(
+            f"{name} has the value {value:g}, which is infinite or beyond {_LARGEST:g}. Correct or rescale "
+            "it, or mark it as missing with NaN."
+        )
     if label.floor and (values < 0).any():
         raise GhostgridError(f"{name} has negative values. Give them in {label.units}, not as logarithms.")
     return label, np.where(np.isfinite(values), values, np.nan).reshape(runs, -1, 1)

@@ -29,6 +29,7 @@ FEWEST_POINTS = 12
 
 _SCORED = (50, 75, 90, 95, 99)  # regressors are compared by the mean of these percentiles of the error
 _TRIAL_POINTS = 1000
+_FLATTEST = 1e-4  # the least variance of the standardised parameters in any direction
 _KEPT_VALUES = 2**22  # of held-out errors
 
 
@@ -57,7 +58,21 @@ def runs_of(data: Any, method: str) -> Runs:
             f"The bin {label!r} has a value in only {present[column]} runs, and needs {FEWEST_POINTS}. "
             "Leave it out, or add runs."
         )
+    _check_independent(data)
     return data
+
+
+def _check_independent(runs: Runs) -> None:
+    """Runs on a plane say nothing of the rest of the box, and cross-validation would not show it."""
+    variances, directions = np.linalg.eigh(np.atleast_2d(np.corrcoef(runs.box.to_unit(runs.points).T)))
+    if variances[0] < _FLATTEST:
+        tied = (
+            name for name, share in zip(runs.box.names, directions[:, 0], strict=True) if abs(share) > 0.05
+        )
+        raise GhostgridError(
+            f"In these runs {' and '.join(tied)} move together, so their effects cannot be told apart. "
+            "Leave out the parameter that follows from the others."
+        )
 
 
 def check_size(points: int, parameters: int, bins: int, method: str) -> None:

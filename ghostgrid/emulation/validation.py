@@ -46,6 +46,10 @@ def validate(
     A model of built-in relations is rebuilt from the source's record of it. Pass any other, or the
     function that was tabulated, as `model`. For an emulator of a user's runs there may be none, and
     the result is then its cross-validation.
+
+    Returns:
+        A Dataset. Its attributes `median`, `p95`, `p99` and `worst` are fractional errors over all values
+            above the floor, and its variables of the same names are those of each bin.
     """
     if not isinstance(source, Emulator | Table):
         raise GhostgridError(
@@ -54,7 +58,7 @@ def validate(
     predict, observables = source.evaluator(vary=source.box.names), source.observables
     most = max(1, MAX_VALUES // predict.size)
     n = min(_POINTS, -(-most // 4)) if n is None else as_count("n", n, 1, most)
-    seed = as_count("seed", seed, 0, MAX_SEED)
+    seed, progress = as_count("seed", seed, 0, MAX_SEED), part(progress)
     if isinstance(source, Emulator) and source.provenance.source == OWN_RUNS and model is None:
         return source.errors()
     # A stream of its own, in case the user's runs were drawn from the same seed.
@@ -84,11 +88,11 @@ def validate(
     if isinstance(source, Table):
         from ghostgrid.emulation.table_axes import axis_report
 
-        part(progress)("checking between nodes", 0.95)
+        progress("checking between nodes", 0.95)
         with threadpool_limits(1):
             between = axis_report(source, model, _tighter(source.provenance.tolerance), points, exact)
         report = report.assign(between).assign_attrs(between.attrs)
-    part(progress)("done", 1.0)
+    progress("done", 1.0)
     return report
 
 

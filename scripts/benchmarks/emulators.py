@@ -1,4 +1,17 @@
-"""Accuracy, error bars, speed and size of emulators, on fresh points. Takes about ten minutes."""
+"""Errors are measured against exact quadrature at fresh points, over values above the emulator's floor.
+Predictions are timed on one thread. A ratio such as "50,000x" is to the yardstick.
+
+| case | model | parameters | values |
+|---|---|---|---|
+| ready emulator | `fiducial` | 18 | all that it holds; checked at 1,000 points |
+| wide box | `bull2017` | 17 | 44 of the r, g and radio luminosity functions; checked at 4,000 points |
+| counts | `literature` | 10 | 48 cumulative counts, 0.3 to 20 mJy at 345, 462, 652 and 870 µm |
+| GP | as the wide box | 17 | the same, by `method="gp"` |
+
+The limits of the wide box and of the counts' box are in `tests/reference/`. Tables are built on all cores.
+swiftemulator has a Gaussian process for each bin. It is trained on the same 512 points as ours, for every
+third value.
+"""
 
 import contextlib
 import io
@@ -15,6 +28,7 @@ from threadpoolctl import threadpool_limits
 
 import ghostgrid as gg
 from ghostgrid.arguments import Floats
+from ghostgrid.emulation.presets import PRESETS
 from scripts.benchmarks.harness import REFERENCE, Row, best_time, load_box, yardstick
 
 WIDE = {
@@ -27,9 +41,54 @@ FRESH = 4000
 
 
 def measure() -> Iterator[Row]:
+    yield from ready_accuracy()
+    with threadpool_limits(1):
+        yield from ready_speed()
     with tempfile.TemporaryDirectory() as folder:
         for case in (wide_box, counts, gaussian_process):
             yield from case(Path(folder))
+
+
+def ready_accuracy() -> Iterator[Row]:
+    size, opening = PRESETS["fiducial"].stat().st_size, best_time(gg.Emulator.from_preset)
+    yield Row("ready emulator: size; time to open", f"{size / 1e6:.2f} MB; {opening * 1e3:.0f} ms")
+    ready, model = gg.Emulator.from_preset(), gg.Model.from_preset(tolerance=1e-4)
+    yield from _accuracy("ready emulator", gg.validate(ready, 1000), p95=0.003)
+    between = [_r_band(28), _r_band(17, "bins"), gg.MassFunction(at=np.linspace(8.1, 11.5, 20), z=[0.3, 1.7])]
+    points = ready.box.random(500, 0)
+    got, exact = (source.evaluator(between, ready.box.names)(points) for source in (ready, model))
+    error = np.percentile(np.abs(got / exact - 1)[exact > 1e-7], 95)
+    yield Row(
+        "ready emulator: p95 error between its points and in bins", f"{error:.3%}", "0.30%", error <= 0.003
+    )
+
+
+def ready_speed() -> Iterator[Row]:
+    ready = gg.Emulator.from_preset()
+    points = ready.box.random(12_800, 0)
+    for name, wanted in {
+        "r at its 45 points": ready.observables["r"],
+        "r at 28 other points": _r_band(28),
+        "r at 280 other points": _r_band(280),
+        "r in 17 bins": _r_band(17, "bins"),
+        "all that it holds": None,
+    }.items():
+        evaluate = ready.evaluator(wanted)
+        one, usual, large = (best_time(partial(evaluate, points[:n]), 3) / n for n in (1, 128, len(points)))
+        labelled = best_time(partial(ready.predict, wanted, sfr_sigma=0.3), 3)
+        yield Row(
+            f"ready emulator, {name}: a set alone, among 128, among 12,800; by predict",
+            f"{one * 1e6:.0f}, {usual * 1e6:.1f}, {large * 1e6:.1f} us; {labelled * 1e6:.0f} us",
+            "no dearer in the larger batch, within 1.5x",
+            large <= 1.5 * usual,
+        )
+    random = np.random.default_rng(0)  # each request is new, so that none is remembered
+    first = best_time(lambda: ready.evaluator(gg.LuminosityFunction("r", at=random.uniform(-23, -16, 28))))
+    yield Row("ready emulator: preparing an evaluator at new points", f"{first * 1e3:.1f} ms")
+
+
+def _r_band(count: int, option: str = "at") -> gg.LuminosityFunction:
+    return gg.LuminosityFunction("r", **{option: np.linspace(-23.9, -15.1, count + (option == "bins"))})
 
 
 def wide_box(folder: Path) -> Iterator[Row]:

@@ -115,7 +115,10 @@ def test_pickles(emulator):
         (lambda e: e.predict("r", norm=3e-3, knee=-20.5), "Give a value for slope"),
         (lambda e: e.predict(gg.LuminosityFunction("g", at=[-20]), **CENTRE), "emulator does not hold"),
         (lambda e: e.predict(OUTPUTS["r"].replace(z=1), **CENTRE), "redshift = 1"),
-        (lambda e: e.predict(OUTPUTS["r"].replace(at=[-20.4]), **CENTRE), "too far apart near magnitude = -20.4"),
+        (
+            lambda e: e.predict(OUTPUTS["r"].replace(at=[-20.4]), **CENTRE),
+            "too far apart near magnitude = -20.4",
+        ),
         (lambda e: e.interval("r", level=0.9, **CENTRE), "0.68 or 0.95"),
         (lambda e: e.jacobian()([1, 2, 3]), "outside"),
     ],

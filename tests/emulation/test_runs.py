@@ -1,4 +1,6 @@
+import astropy.units as u
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 
@@ -50,6 +52,15 @@ def test_every_form_gives_the_closed_form(read, tmp_path):
     assert gg.validate(emulator).attrs["method"] == "cross-validation"
 
 
+def test_repeated_runs_are_averaged_and_data_frames_are_read():
+    frame = pd.DataFrame({"f": FEEDBACK, "m": YIELD, "y": FEEDBACK + YIELD})
+    repeated = pd.concat(
+        [frame.assign(y=frame.y + 1), frame.assign(y=np.nan), frame.assign(y=frame.y - 1)[::-1]]
+    )
+    runs = gg.Runs.from_arrays(repeated[["f", "m"]], repeated[["y"]])
+    np.testing.assert_allclose(np.column_stack([runs.points, runs.values["y"][:, 0]]), frame)
+
+
 def test_a_constant_column_is_held_fixed():
     emulator, point = gg.Emulator.fit(from_arrays(None)), {"feedback": 0.4, "yield": 0.1}
     xr.testing.assert_allclose(emulator.predict("smf", h=0.7, **point), emulator.predict("smf", **point))
@@ -86,6 +97,10 @@ def test_noisy_runs_are_smoothed(method):
         ({"a": FEEDBACK}, {"y": YIELD * np.inf}, "infinite"),
         ({"a": FEEDBACK}, {gg.MassFunction(at=[10]): -YIELD}, "not as logarithms"),
         ({"a": FEEDBACK}, {"y": np.where(FEEDBACK < 0.05, 1, np.nan)}, "'y' has a value in only"),
+        ({"a": FEEDBACK}, {"y": YIELD * 1e300}, "rescale"),
+        ({"a": FEEDBACK.round()}, {"y": YIELD}, "2 points are too few"),
+        ({"a": FEEDBACK, "b": YIELD, "c": 1 - 2 * FEEDBACK}, {"y": YIELD}, "a and c move together"),
+        ({"a": FEEDBACK * u.km}, {"y": YIELD}, "a has the unit km"),
         ({"a": np.repeat([0, 1], 30), "b": np.tile(np.arange(30), 2)}, {"y": YIELD}, "only 2 values of a"),
     ],
 )

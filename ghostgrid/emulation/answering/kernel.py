@@ -1,5 +1,6 @@
 """A surface whose outputs are resampled: what an evaluator calls for points between the trained ones."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -19,14 +20,15 @@ class Resampled:
     """Has the methods of a `Surface`. `surface` gives the bins of each answer in turn."""
 
     def __init__(self, surface: AnySurface, answers: Sequence[Answer]) -> None:
-        self._surface = surface
         ends = np.cumsum([len(answer.bins) for answer in answers]).tolist()
-        self._parts = [(slice(end - len(a.bins), end), a) for end, a in zip(ends, answers, strict=True)]
-        points = max(np.prod(a.resampling.point_shape) for a in answers if a.resampling)
-        self._block = int(np.clip(_BLOCK_VALUES // points, 1, BLOCK))
-        firsts, sizes = [columns.start for columns, _ in self._parts], [answer.size for answer in answers]
-        measures = zip(surface.warp.floor[firsts], surface.warp.scale[firsts], strict=True)
-        self.warp = Warp.of(measures, sizes, [1] * len(sizes))
+        starts = [0, *ends[:-1]]
+        self._surface = surface
+        self._parts = [(a.resampling, slice(*span)) for a, *span in zip(answers, starts, ends, strict=True)]
+        self._error = np.concatenate([answer.error for answer in answers])
+        points = max(math.prod(answer.resampling.point_shape) for answer in answers)
+        self._block = min(max(_BLOCK_VALUES // points, 1), BLOCK)
+        measures = zip(surface.warp.floor[starts], surface.warp.scale[starts], strict=True)
+        self.warp = Warp.of(measures, [len(answer.error) for answer in answers], [1] * len(answers))
 
     def __call__(self, theta: Floats) -> Floats:
         if len(theta) > self._block:
@@ -35,45 +37,23 @@ class Resampled:
 
     def slopes(self, theta: Floats) -> Floats:
         values, slopes = self._surface(theta), self._surface.slopes(theta)
-        return _joined(
-            [
-                a.resampling.slopes(values[:, part], slopes[..., part]) if a.resampling else slopes[..., part]
-                for part, a in self._parts
-            ]
-        )
+        return _joined([each.slopes(values[:, bins], slopes[..., bins]) for each, bins in self._parts])
 
     def half_widths(self, theta: Floats) -> Floats:
         values, halves = self._surface(theta), self._surface.half_widths(theta)
-        return _joined(
-            [
-                np.hypot(
-                    a.resampling.half_widths(values[:, part], halves[..., part]), np.outer(SIGMAS, a.error)
-                )
-                if a.resampling
-                else halves[..., part]
-                for part, a in self._parts
-            ]
-        )
+        own = _joined([each.half_widths(values[:, bins], halves[..., bins]) for each, bins in self._parts])
+        return np.sqrt(own**2 + np.outer(SIGMAS, self._error) ** 2)
 
     def covariance(self, checks: Checks) -> Floats:
         """From the held-out errors of the answers' bins, carried through the same interpolation."""
-        values = self._surface(checks.points)
-        missing = np.isnan(checks.error)
+        values, missing = self._surface(checks.points), np.isnan(checks.error)
         exact = self._surface.warp.exact(values, np.where(missing, 0.0, checks.error), checks.counted)
         error, counted = self.warp.errors(self._resampled(values), self._resampled(exact))
-        counted &= ~_joined(
-            [
-                a.resampling.touches(missing[:, part]) if a.resampling else missing[:, part]
-                for part, a in self._parts
-            ]
-        )
-        added = np.concatenate([np.broadcast_to(answer.error, answer.size) for _, answer in self._parts])
-        return second_moments(error, counted) + np.diag(added**2)
+        counted &= ~_joined([each.touches(missing[:, bins]) for each, bins in self._parts])
+        return second_moments(error, counted) + np.diag(self._error**2)
 
     def _resampled(self, values: Floats) -> Floats:
-        return _joined(
-            [a.resampling(values[:, part]) if a.resampling else values[:, part] for part, a in self._parts]
-        )
+        return _joined([each(values[:, bins]) for each, bins in self._parts])
 
 
 def _joined(parts: list[np.ndarray]) -> np.ndarray:

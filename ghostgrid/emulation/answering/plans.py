@@ -9,7 +9,7 @@ import numpy as np
 from ghostgrid import observables
 from ghostgrid.arguments import Floats, Ints
 from ghostgrid.emulation.answering import weights
-from ghostgrid.emulation.answering.resampling import Resampling
+from ghostgrid.emulation.answering.resampling import Resampling, Unchanged
 from ghostgrid.emulation.report import Checks, percent
 from ghostgrid.emulation.surfaces.composite import AnySurface
 from ghostgrid.errors import GhostgridError
@@ -33,15 +33,15 @@ _AVERAGED = (
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Answer:
-    """The emulator's `bins` are the observable's values, or else `resampling` turns them into those."""
+    """`resampling` turns the values of the emulator's `bins` into those of an observable."""
 
     bins: Ints
-    resampling: Resampling | None = None
-    error: Floats | float = 0.0  # the root-mean-square error that resampling adds to each value
+    resampling: Resampling | Unchanged
+    error: Floats  # for each value, the root-mean-square error that resampling adds
 
     @property
-    def size(self) -> int:
-        return math.prod(self.resampling.result_shape) if self.resampling else len(self.bins)
+    def interpolates(self) -> bool:
+        return isinstance(self.resampling, Resampling)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -70,7 +70,9 @@ class Planner:
             if nearest is None:
                 edges = values.reshape(-1, 2) if name in binned else None
                 moves[axis] = _Move.of(key, name, nodes, values.ravel(), edges, is_logarithmic(stored, name))
-        return self._between(key, wanted, bins, moves) if moves else Answer(bins.ravel())
+        if not moves:
+            return Answer(bins.ravel(), Unchanged(bins.shape), np.zeros(bins.size))
+        return self._between(key, wanted, bins, moves)
 
     def _bins(self, key: str) -> Ints:
         start = sum(item.size for item in list(self.held.values())[: list(self.held).index(key)])
@@ -99,9 +101,8 @@ class Planner:
             errors.append(_estimated_error(resampling, curves, axis, move))
             if (errors[-1] > allowed).any():
                 worst = int((errors[-1] / allowed).argmax())
-                at = wanted.coordinates[move.name].flat[
-                    np.unravel_index(worst, resampling.result_shape)[axis]
-                ]
+                place = np.unravel_index(worst, resampling.result_shape)[axis]
+                at = wanted.coordinates[move.name].flat[place]
                 raise GhostgridError(
                     f"The points of {key!r} that this emulator was trained on are too far apart near "
                     f"{move.name} = {at:.6g}: interpolating could be wrong by "
@@ -154,10 +155,12 @@ class _Move:
 def _estimated_error(resampling: Resampling, curves: Floats, axis: int, move: _Move) -> Floats:
     """For each value: how far the interpolation along one axis moves when it is given one more node."""
     values, errors = resampling(curves), []
+    # Beside a node above the floor, a value may lie under it only because the nodes are sparse.
+    counted = resampling.warp.resolves(values) | resampling.touches(curves >= resampling.floor)
     for estimate in move.estimates:
         other = dataclasses.replace(resampling, weights={**resampling.weights, axis: move.weights + estimate})
         with np.errstate(over="ignore"):
-            errors.append(_root_mean_square(*resampling.warp.errors(other(curves), values)))
+            errors.append(_root_mean_square(resampling.warp.errors(other(curves), values)[0], counted))
     return np.max(errors, axis=0)
 
 

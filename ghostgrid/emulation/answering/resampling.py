@@ -81,6 +81,25 @@ class Resampling:
         return _mapped(at_points, self.point_shape, self.averages) if self.averages else at_points
 
 
+@dataclasses.dataclass(frozen=True)
+class Unchanged:
+    """Stands in for a `Resampling` where the trained points are the ones wanted."""
+
+    point_shape: tuple[int, ...]
+
+    def __call__(self, values: Floats) -> Floats:
+        return values
+
+    def slopes(self, values: Floats, slopes: Floats) -> Floats:
+        return slopes
+
+    def half_widths(self, values: Floats, at_nodes: Floats) -> Floats:
+        return at_nodes
+
+    def touches(self, marked: np.ndarray) -> np.ndarray:
+        return marked
+
+
 def _changed(shape: tuple[int, ...], matrices: Matrices) -> tuple[int, ...]:
     return tuple(matrices[axis].shape[1] if axis in matrices else size for axis, size in enumerate(shape))
 

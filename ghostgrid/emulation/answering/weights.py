@@ -43,7 +43,7 @@ def averaging(nodes: Floats, edges: Floats) -> tuple[Floats, Floats]:
     starts, widths = cuts[:-1][used, None], np.diff(cuts)[used, None]
     shares = covers[used] * widths / np.diff(edges).T
     points = starts + widths * (_GAUSS_NODES + 1) / 2
-    return points.ravel(), np.kron(shares, _GAUSS_WEIGHTS[:, None] / 2)
+    return points.ravel(), (shares[:, None] * _GAUSS_WEIGHTS[:, None] / 2).reshape(points.size, -1)
 
 
 def most_points(nodes: Floats, edges: Floats) -> int:

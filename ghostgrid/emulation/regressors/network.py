@@ -46,8 +46,9 @@ class Network(PCARegressor):
         slopes = first * (1 - units**2)[:, None]
         for weights in hidden:
             units = np.tanh(units @ weights)
-            slopes = (slopes @ weights) * (1 - units**2)[:, None]
-        return reduce(np.matmul, outputs, slopes)
+            slopes = slopes.reshape(-1, len(weights)).dot(weights).reshape(slopes.shape)
+            slopes *= (1 - units**2)[:, None]
+        return reduce(np.dot, outputs, slopes.reshape(-1, slopes.shape[-1])).reshape(*inputs.shape, -1)
 
     @property
     def description(self) -> str:

@@ -97,7 +97,7 @@ class Warp:
 
     def exact(self, predicted: Floats, error: Floats, counted: NDArray[np.bool_]) -> Floats:
         """The values from which `errors` gave these results."""
-        relative = counted & (self.floor > 0)
+        error, relative = error.astype(float), counted & (self.floor > 0)
         found = predicted - error * np.where(self.floor > 0, self.floor, self.scale)
         np.divide(predicted, 1 + error, out=found, where=relative & (error > -1))
         return np.maximum(found, self._lowest)
