@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from ghostgrid.cli import process
 from ghostgrid.cli.outputs import console
 from ghostgrid.errors import GhostgridError
 
@@ -87,7 +88,8 @@ def write(catalogue: xr.Dataset, path: Path) -> None:
     from ghostgrid.catalogues.files import write_catalogue
     from ghostgrid.catalogues.flags import MEANINGS
 
-    with console.progress("Writing") as update:
+    # After Ctrl-C, removing a long zarr store may take a while.
+    with process.patiently(), console.progress("Writing") as update:
         counts = write_catalogue(catalogue, path, progress=update)
     print(f"{path}: {counts['rows']:,} rows, {len(catalogue.data_vars)} columns")
     for bit, (name, meaning) in MEANINGS.items():

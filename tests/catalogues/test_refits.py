@@ -131,3 +131,11 @@ def test_fits_that_cannot_succeed_say_why():
         gg.fit_submm(transfer(10, 0), 870, mass_unit="Msun")
     with pytest.raises(gg.GhostgridError, match="cannot tell|relation allows"):
         gg.fit_optical(semi_analytic(300, 0) | {"sfr": 1.0, "log_mstar": 10.0})
+
+
+def test_a_long_optical_fit_ends_where_a_search_of_every_galaxy_does(model, monkeypatch):
+    galaxies = gg.populate(model, {"log_mhalo": np.linspace(10.5, 14, 10_000), "z": 0.5})
+    searched = gg.fit_optical(galaxies)
+    monkeypatch.setattr("ghostgrid.catalogues.refits.optical._MOST_IN_A_SEARCH", 500)
+    for name, value in gg.fit_optical(galaxies).values.items():
+        assert value == pytest.approx(searched.values[name], abs=0.02 * searched.errors[name])

@@ -75,12 +75,18 @@ def _read_rows(
 ) -> Columns:
     import pyarrow.parquet as pq
 
-    names, tables = blank.column_names, []
+    found: dict[str, list[Any]] = {name: [] for name in blank.column_names}
     for part, within in itertools.groupby(chunks_within(groups, chunks, start, stop), operator.itemgetter(0)):
+        numbers = [number for _, number in within]
         with pq.ParquetFile(part, page_checksum_verification=True) as file:
-            tables.append(file.read_row_groups([number for _, number in within], names))
-    table = pa.concat_tables(tables) if tables else blank
-    return {name: _to_numpy(table[name], name in gappy) for name in names}
+            for name, arrays in found.items():  # one at a time, so that only one is in memory twice
+                values = file.read_row_groups(numbers, [name], use_threads=False)[name]
+                arrays.append(_to_numpy(values, name in gappy))
+    columns = {}
+    for name in blank.column_names:
+        arrays = found.pop(name) or [_to_numpy(blank[name], name in gappy)]
+        columns[name] = arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+    return columns
 
 
 def _to_numpy(values: Any, has_gaps: bool) -> NDArray[Any]:

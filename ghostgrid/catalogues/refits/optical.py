@@ -5,7 +5,9 @@ each galaxy's influence on both steps, so they allow for residuals that correlat
 """
 
 import dataclasses
-from collections.abc import Callable, Mapping
+import itertools
+import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -20,7 +22,7 @@ from ghostgrid.catalogues.inputs import as_catalogue
 from ghostgrid.catalogues.refits.result import Refit, describe_residuals
 from ghostgrid.catalogues.refits.sample import inverse_of_normal_matrix, usable_rows
 from ghostgrid.catalogues.rows import count_rows
-from ghostgrid.catalogues.streams import BLOCK_ROWS
+from ghostgrid.catalogues.streams import spans
 from ghostgrid.errors import GhostgridError
 from ghostgrid.physics.distributions import ShiftedLogNormal
 from ghostgrid.physics.domain import OPTICAL_BANDS
@@ -28,6 +30,7 @@ from ghostgrid.physics.parameters import parameters_of, with_values
 from ghostgrid.physics.relations import Bull17Magnitudes
 
 _FEWEST = 200
+_MOST_IN_A_SEARCH = 50_000  # galaxies; with more, Gauss-Newton steps on all of them finish the fit
 _SHARED = ("beta", "cross_beta", "cross_gamma")  # `amplitude` and `c` only repeat `beta` and each `c0`
 _LEVELS = np.linspace(0.0125, 0.9875, 40)  # of the cdf, at which the residual's shape is fitted
 _START = Bull17Magnitudes()
@@ -95,30 +98,61 @@ def _mean(values: Mapping[str, float], band: str, sample: Mapping[str, Floats]) 
 
 def _fit_mean(sample: Mapping[str, Floats], bands: list[str]) -> dict[str, float]:
     """Each band is linear in its `cross` and `c0`, so the search runs over the shared powers alone."""
-    shared = _SHARED if len(bands) == len(OPTICAL_BANDS) else ()
-    magnitudes = np.array([sample[band] for band in bands])
+    if len(bands) < len(OPTICAL_BANDS):
+        return _fit_linear_terms({}, sample, bands)[0]
+    stride = math.ceil(len(sample["log_sfr"]) / _MOST_IN_A_SEARCH)
+    some = {name: np.ascontiguousarray(values[::stride]) for name, values in sample.items()}
+    start, low, high = np.array([(_KNOWN[n].value, _KNOWN[n].low, _KNOWN[n].high) for n in _SHARED]).T
+    scale = np.abs(start)  # beta is a thousand times smaller than the others
 
-    def solve(powers: Floats) -> tuple[dict[str, float], Floats]:
-        values = dict(zip(shared, powers.tolist(), strict=True))
-        old = _mean(values | {"r_cross": 0.0, "r_c0": 0.0}, "r", sample)
-        young = _mean(values | {"r_cross": 1.0, "r_c0": 0.0}, "r", sample) - old
-        rest, centred = magnitudes - old, young - young.mean()
-        crosses = rest @ centred / max(centred @ centred, 1e-300)
-        rest -= crosses[:, None] * young
-        levels = rest.mean(axis=1)
-        for band, cross, level in zip(bands, crosses.tolist(), levels.tolist(), strict=True):
-            values |= {f"{band}_cross": cross, f"{band}_c0": -level}
-        return values, (rest - levels[:, None]).ravel()
+    def solve(powers: Floats, galaxies: Mapping[str, Floats]) -> tuple[dict[str, float], Floats]:
+        return _fit_linear_terms(dict(zip(_SHARED, powers.tolist(), strict=True)), galaxies, bands)
 
-    powers = np.array([_KNOWN[name].value for name in shared])
-    if shared:
-        bounds = np.array([(_KNOWN[name].low, _KNOWN[name].high) for name in shared]).T
-        scale = np.abs(powers)  # beta is a thousand times smaller than the others
-        found = least_squares(
-            lambda x: solve(x * scale)[1], powers / scale, bounds=bounds / scale, diff_step=1e-6
+    bounds = (low / scale, high / scale)
+    powers = (
+        scale
+        * least_squares(lambda x: solve(x * scale, some)[1], start / scale, bounds=bounds, diff_step=1e-6).x
+    )
+    for _step in range(2 if stride > 1 else 0):
+        mean, residuals = solve(powers, sample)
+        inverse, _, pull = _normal_equations(
+            mean, dict(zip(bands, residuals.reshape(len(bands), -1), strict=True)), sample
         )
-        powers = found.x * scale
-    return solve(powers)[0]
+        powers = np.clip(powers + (inverse @ pull)[: len(_SHARED)], low, high)
+    return solve(powers, sample)[0]
+
+
+def _fit_linear_terms(
+    powers: dict[str, float], sample: Mapping[str, Floats], bands: list[str]
+) -> tuple[dict[str, float], Floats]:
+    """The `powers` with each band's best `cross` and `c0`, and the residuals of one band after another."""
+    old = _mean(powers | {"r_cross": 0.0, "r_c0": 0.0}, "r", sample)
+    young = _mean(powers | {"r_cross": 1.0, "r_c0": 0.0}, "r", sample) - old
+    values, residuals, centred = dict(powers), np.empty((len(bands), len(old))), young - young.mean()
+    for band, rest in zip(bands, residuals, strict=True):
+        rest[:] = sample[band] - old
+        cross = float(rest @ centred / max(centred @ centred, 1e-300))
+        rest -= cross * young
+        level = float(rest.mean())
+        rest -= level
+        values |= {f"{band}_cross": cross, f"{band}_c0": -level}
+    return values, residuals.ravel()
+
+
+def _normal_equations(
+    mean: dict[str, float], residuals: Mapping[str, Floats], sample: Mapping[str, Floats]
+) -> tuple[Floats, dict[str, Floats], Floats]:
+    """For the slopes J of the mean magnitudes: (J^T J)^-1, each band's average slopes, and J^T residuals."""
+    rows = len(sample["log_sfr"])
+    normal, pull = np.zeros((len(mean), len(mean))), np.zeros(len(mean))
+    average = {band: np.zeros(len(mean)) for band in residuals}
+    for part in itertools.starmap(slice, spans(0, rows)):
+        for band in residuals:
+            slopes = _slopes(mean, band, sample, part)
+            normal += slopes @ slopes.T
+            pull += slopes @ residuals[band][part]
+            average[band] += slopes.sum(axis=1) / rows
+    return inverse_of_normal_matrix(normal, list(mean)), average, pull
 
 
 @dataclasses.dataclass(frozen=True)
@@ -157,17 +191,10 @@ def _covariance(
     sample: Mapping[str, Floats],
 ) -> Floats:
     rows = len(sample["log_sfr"])
-    parts = [slice(start, start + BLOCK_ROWS) for start in range(0, rows, BLOCK_ROWS)]
-    gradient = _gradient(mean, sample)
-    normal, average = np.zeros((len(mean), len(mean))), {band: np.zeros(len(mean)) for band in shapes}
-    for part in parts:
-        for band in shapes:
-            slopes = gradient(band, part)
-            normal += slopes @ slopes.T
-            average[band] += slopes.sum(axis=1) / rows
-    inverse, total = inverse_of_normal_matrix(normal, list(mean)), 0.0
-    for part in parts:
-        on_mean = rows * inverse @ sum(gradient(band, part) * residuals[band][part] for band in shapes)
+    (inverse, average, _), total = _normal_equations(mean, residuals, sample), 0.0
+    for part in itertools.starmap(slice, spans(0, rows)):
+        pulls = sum(_slopes(mean, band, sample, part) * residuals[band][part] for band in shapes)
+        on_mean = rows * inverse @ pulls
         on_shapes = [
             shapes[band].influence(residuals[band][part], average[band] @ on_mean) for band in shapes
         ]
@@ -176,15 +203,13 @@ def _covariance(
     return np.asarray(total) / rows**2
 
 
-def _gradient(mean: dict[str, float], sample: Mapping[str, Floats]) -> Callable[[str, slice], Floats]:
-    def of_band(band: str, part: slice) -> Floats:
-        galaxies = {name: sample[name][part] for name in ("log_mstar", "log_sfr")}
-        centre = _mean(mean, band, galaxies)
-        slopes = np.zeros((len(mean), len(centre)))
-        for row, (name, value) in zip(slopes, mean.items(), strict=True):
-            if name in _SHARED or name.startswith(f"{band}_"):
-                step = 1e-5 * abs(_KNOWN[name].value)
-                row[:] = (_mean(mean | {name: value + step}, band, galaxies) - centre) / step
-        return slopes
-
-    return of_band
+def _slopes(mean: dict[str, float], band: str, sample: Mapping[str, Floats], part: slice) -> Floats:
+    """(parameters, galaxies): how the mean magnitudes of `part` change with each parameter."""
+    galaxies = {name: sample[name][part] for name in ("log_mstar", "log_sfr")}
+    centre = _mean(mean, band, galaxies)
+    slopes = np.zeros((len(mean), len(centre)))
+    for row, (name, value) in zip(slopes, mean.items(), strict=True):
+        if name in _SHARED or name.startswith(f"{band}_"):
+            step = 1e-5 * abs(_KNOWN[name].value)
+            row[:] = (_mean(mean | {name: value + step}, band, galaxies) - centre) / step
+    return slopes
