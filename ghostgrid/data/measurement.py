@@ -77,6 +77,11 @@ class Measurement:
             object.__setattr__(self, "covariance", _as_covariance(self.name, self.covariance, len(self)))
 
     @property
+    def points(self) -> Floats:
+        """Where the values lie along the observable's axis: its points, or the centres of its bins."""
+        return self.observable.axes[0].values
+
+    @property
     def has_errors(self) -> bool:
         """Whether every value has errors of its own, and so needs no floor."""
         return bool(self.error_low.all() and self.error_high.all())

@@ -88,7 +88,10 @@ def plain_name(name: str) -> str:
 def as_path(path: Any) -> Path:
     if not isinstance(path, str | os.PathLike) or "://" in str(path) or "\0" in str(path):
         raise GhostgridError(f"{path!r} is not a path to a local file.")
-    return Path(path).expanduser()
+    try:
+        return Path(path).expanduser()
+    except RuntimeError:  # no user has that name, so the ~ is the file's own
+        return Path(path)
 
 
 def check_size(size: int, limit: int = MAX_BYTES) -> None:

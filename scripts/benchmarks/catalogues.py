@@ -1,5 +1,21 @@
-"""Mocks against quadrature, refits against known values, and the speed and memory of catalogues."""
+"""Times are CPU time on one thread, for the default model unless a row says otherwise.
 
+- `submm_flux` is timed beside Eq. 2 of Cochrane et al. (2023), written as one NumPy expression on the same
+  arrays. `populate` draws every column, and is timed beside NumPy drawing as many random numbers.
+- Text is timed beside Arrow's CSV reader alone, on one thread, reading the same numbers with commas.
+- A command's row gives its whole CPU time and peak memory, from start-up to the last byte written. Each
+  reads a CSV file of six columns.
+- Mocks of 10⁷ halos are counted in bins and compared with quadrature by a Poisson χ². The histograms of
+  one mock are correlated.
+- The COSMOS row is a consistency check, not an independent test: those galaxies' dust masses were fitted
+  to the same fluxes. It gives log(observed 850 µm / Eq. 2 at 870 µm) for the 3-sigma detections at
+  1 < z < 4, with SFR = 10⁻¹⁰ `Lir_draine`. It needs `sdc2_070121_final.fits`, from the repository
+  `VasilyKokorev/sdc_ir_properties`, in `galaxy_catalogues/` under `GHOSTGRID_DATA`.
+
+The rows on memory need Linux, and the last needs 25 GB of temporary disk.
+"""
+
+import functools
 import os
 import subprocess
 import sys
@@ -10,6 +26,8 @@ from pathlib import Path
 
 import dask
 import numpy as np
+import pyarrow
+import pyarrow.csv
 from scipy import stats
 
 import ghostgrid as gg
@@ -17,16 +35,19 @@ from ghostgrid.catalogues.streams import Streams
 from ghostgrid.physics.relations.submm import cochrane_coefficients
 from scripts.benchmarks.harness import Row, best_time
 
+_PEAK = """
+import atexit
+atexit.register(lambda: print(next(l for l in open("/proc/self/status") if "VmHWM" in l).split()[1]))
+"""
+_COMMAND = "from ghostgrid.cli import main; main()"
 _STREAMING = """
 import sys
 import dask.array as da, ghostgrid as gg
 rng, rows = da.random.default_rng(0), 10**8
 halos = {"log_mhalo": rng.uniform(10, 14, rows, chunks=10**6), "z": rng.uniform(0, 4, rows, chunks=10**6)}
-galaxies = gg.populate(gg.Model.from_preset(), halos)
-written = gg.write_catalogue(galaxies, sys.argv[1])["rows"]
-peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM")).split()[1]
-print(written, len(galaxies.data_vars), peak)
+print(gg.write_catalogue(gg.populate(gg.Model.from_preset(), halos), sys.argv[1])["rows"])
 """
+_RANGES = {"log_mhalo": (10, 14), "z": (1, 4), "log_sfr": (0, 2), "log_mstar": (9, 11), "log_mdust": (7, 9)}
 
 
 def measure() -> Iterator[Row]:
@@ -35,9 +56,12 @@ def measure() -> Iterator[Row]:
         yield from _flux_speed()
         yield from _populate_speed(model)
         yield from _file_speed(model)
+        yield from _text_speed()
+        yield from _growth(model)
         yield from _agreement(model)
         yield from _refits(model)
     yield from _cosmos()
+    yield from _commands()
     yield _streaming()
 
 
@@ -57,9 +81,9 @@ def _flux_speed() -> Iterator[Row]:
             )
         )
 
-    for n in (10**7, 10**6, 10**5, 10**4, 10**3, 1):
+    for n in (10**7, 10**5, 10**3, 1):
         ours, plain = times(n)
-        measured = f"{ours / plain:.2f}x ({ours * 1e6:,.0f} us against {plain * 1e6:,.0f})"
+        measured = f"{ours / plain:.2f}x ({ours * 1e6:,.1f} µs against {plain * 1e6:,.1f})"
         yield Row(f"submm_flux on {n:,} galaxies, over one NumPy expression", measured, "<= 1", ours <= plain)
 
 
@@ -109,6 +133,67 @@ def _file_speed(model: gg.Model) -> Iterator[Row]:
         yield Row(f"write and read 1e6 rows of {len(galaxies.data_vars)} columns, {suffix}", measured)
 
 
+def _write_galaxies(path: Path, rows: int, separator: str = ",") -> Path:
+    rng, ranges = np.random.default_rng(0), _RANGES | {"flux_870": (0.1, 3)}
+    block = pyarrow.table(
+        {name: rng.uniform(*ends, min(rows, 10**6)).round(5) for name, ends in ranges.items()}
+    )
+    with path.open("wb") as file:
+        file.write(f"{separator.join(ranges)}\n".encode())
+        for _ in range(rows // len(block)):
+            pyarrow.csv.write_csv(block, file, pyarrow.csv.WriteOptions(False, delimiter=separator))
+    return path
+
+
+def _text_speed() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        commas = _write_galaxies(Path(folder) / "commas.csv", 10**6)
+        spaces = _write_galaxies(Path(folder) / "spaces.txt", 10**6, " ")
+        arrow = best_time(lambda: pyarrow.csv.read_csv(commas, pyarrow.csv.ReadOptions(use_threads=False)), 3)
+        for path in (commas, spaces):
+            ours = best_time(functools.partial(gg.read_catalogue, path), 3)
+            measured = f"{ours / arrow:.1f}x ({path.stat().st_size / ours / 1e6:.0f} MB/s)"
+            yield Row(f"read 1e6 rows of text with {path.stem}, over Arrow alone", measured)
+
+
+def _growth(model: gg.Model) -> Iterator[Row]:
+    rng, r = np.random.default_rng(0), gg.LuminosityFunction("r", bins=np.arange(-24, -17, 0.25), z=1)
+    most = gg.populate(model, {"log_mhalo": rng.uniform(10, 14, 10**6), "z": 1.0})
+    calls = {
+        "paint, four wavelengths": gg.paint,
+        "histogram": lambda galaxies: gg.histogram(galaxies, r, volume=1e6),
+        "fit_submm": lambda galaxies: gg.fit_submm(galaxies, 870),
+        "fit_optical": gg.fit_optical,
+    }
+    for name, call in calls.items():
+        times = [best_time(functools.partial(call, most.head(row=n)), 1) for n in (10**3, 10**5, 10**6)]
+        yield Row(f"{name}: 1e3, 1e5 and 1e6 galaxies", ", ".join(f"{t * 1e3:,.1f}" for t in times) + " ms")
+
+
+def _child(code: str, *arguments: object) -> tuple[list[str], float, float]:
+    """What it prints, its CPU seconds and its peak memory in GB."""
+    before = sum(os.times()[2:4])
+    command = [sys.executable, "-c", _PEAK + code, *map(str, arguments)]
+    *words, kilobytes = subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL).split()
+    return words, sum(os.times()[2:4]) - before, int(kilobytes) * 1024 / 1e9
+
+
+def _commands() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        files = [_write_galaxies(Path(folder) / f"{n}.csv", n) for n in (100, 10**6, 10**7)]
+        for name in ("mock", "paint", "count"):
+            costs = []
+            for path in files:
+                output = ("-o", path.with_suffix(f".{name}.parquet"))
+                options = ("s870", "--area", 1, "-z", "1.5,3.5") if name == "count" else output
+                costs.append(_child(_COMMAND, name, path, *options)[1:])
+            measured = "; ".join(f"{seconds:.1f} s, {memory:.2f} GB" for seconds, memory in costs)
+            linear = all(large <= 10 * usual for usual, large in zip(*costs[1:], strict=True))
+            yield Row(
+                f"ghostgrid {name}: 100, 1e6 and 1e7 rows", measured, "grows no faster than the rows", linear
+            )
+
+
 def _agreement(model: gg.Model) -> Iterator[Row]:
     r = gg.LuminosityFunction("r", bins=np.arange(-24.5, -16.9, 0.25))
     radio = gg.LuminosityFunction("radio", bins=np.arange(20.4, 24.5, 0.2))
@@ -124,10 +209,8 @@ def _agreement(model: gg.Model) -> Iterator[Row]:
     ):
         galaxies = gg.populate(model, gg.draw_halos(model, seed=1, **geometry), seed=1).compute()
         for observable in observables:
-            found, predicted = (
-                gg.histogram(galaxies, observable),
-                model.with_tolerance(1e-5).predict(observable).values,
-            )
+            found = gg.histogram(galaxies, observable)
+            predicted = model.with_tolerance(1e-5).predict(observable).values
             full = found.counts > 0
             expected = predicted[full] * found.counts[full] / found.values[full]
             pulls = ((found.counts[full] - expected) / np.sqrt(expected))[expected > 10]
@@ -172,15 +255,7 @@ def _cosmos() -> Iterator[Row]:
 
 
 def _streaming() -> Row:
-    """Needs Linux, and 25 GB of temporary disk."""
     with tempfile.TemporaryDirectory() as folder:
-        start = time.monotonic()
-        command = [sys.executable, "-c", _STREAMING, f"{folder}/mock.zarr"]
-        rows, columns, kilobytes = map(int, subprocess.check_output(command).split())
-        measured = f"{kilobytes * 1024 / 1e9:.2f} GB, {time.monotonic() - start:.0f} s"
-    return Row(
-        f"{rows:.0e} halos through Dask to zarr, {columns} columns",
-        measured,
-        "< 2 GB",
-        kilobytes * 1024 < 2e9,
-    )
+        (rows,), seconds, memory = _child(_STREAMING, f"{folder}/mock.zarr")
+    name = f"{int(rows):.0e} halos through Dask to zarr, every column"
+    return Row(name, f"{memory:.2f} GB, {seconds:.0f} s", "< 2 GB", memory < 2)

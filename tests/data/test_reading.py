@@ -25,6 +25,7 @@ def read(tmp_path):
 
 def assert_plain(data):
     assert data.observable.band == "r"
+    np.testing.assert_allclose(data.points, MAGNITUDES)
     np.testing.assert_allclose(data.observable.bins, MAGNITUDES[:, None] + [-0.25, 0.25])
     np.testing.assert_allclose(data.values, PHI)
     np.testing.assert_allclose([data.error_low, data.error_high], [0.1 * PHI] * 2)
