@@ -6,7 +6,7 @@ from ghostgrid.arguments import Floats
 
 TAPS = 6  # nodes in a stencil; a cubic would need nodes twice as close to match a good emulator
 
-_CAUTION = 3.0  # the next term of the series understates the error at a kink by about this much
+_CAUTION = 2.5  # the next term of the series understates the error beside a kink at a node by this much
 _GAUSS_NODES, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(3)
 
 
