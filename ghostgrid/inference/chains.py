@@ -147,7 +147,7 @@ class Chains:
         """n samples by name, as `predict` and `bands` take them. They include the `fixed` values."""
         rows = self.draw_rows(n, np.random.default_rng(as_count("seed", seed, 0, 2**63)))
         drawn = {name: rows[:, self.names.index(name)].copy() for name in self.source_names}
-        return drawn | {name: np.full(n, value) for name, value in self.fixed.items()}
+        return drawn | {name: np.full(len(rows), value) for name, value in self.fixed.items()}
 
     def draw_rows(self, n: int, random: np.random.Generator) -> Floats:
         """(n, parameters). None repeats until all have been used."""

@@ -1,8 +1,7 @@
 """Posterior predictive distributions beside the data."""
 
 import itertools
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,6 +10,7 @@ from matplotlib.figure import Figure
 from ghostgrid.errors import GhostgridError
 from ghostgrid.inference.checks import Check, Statistic
 from ghostgrid.plotting import style
+from ghostgrid.plotting.inputs import listed
 from ghostgrid.plotting.posteriors import draw_regions
 
 _EXAMPLES = 8  # single predictions, whose shapes a band hides
@@ -62,11 +62,8 @@ def plot_schechter(checks: Check | Sequence[Check]) -> Figure:
     return figure
 
 
-def _listed(checks: Any) -> list[Check]:
-    listed = list(checks) if isinstance(checks, Iterable) else [checks]
-    for item in (item for item in listed if not isinstance(item, Check)):
-        raise GhostgridError(f"This plot takes results of check(chains, data), not a {type(item).__name__}.")
-    return listed
+def _listed(checks: Check | Sequence[Check]) -> list[Check]:
+    return listed("checks", checks, Check, "the result of check")
 
 
 def _p_title(statistic: Statistic) -> str:
@@ -75,8 +72,8 @@ def _p_title(statistic: Statistic) -> str:
 
 def _draw_bands(ax: Axes, result: Check) -> None:
     data, observable = result.data, result.data.observable
-    order = observable.axes[0].values.argsort()
-    x, predictions = observable.axes[0].values[order], result.predictions[:, order]
+    x, order = style.along_x(observable)
+    predictions = result.predictions[:, order]
     bands = np.percentile(predictions, [2.5, 16, 50, 84, 97.5], axis=0)
     for low, high in ((0, 4), (1, 3)):
         ax.fill_between(x, bands[low], bands[high], color=style.BLUE, alpha=0.25, lw=0)
@@ -84,8 +81,7 @@ def _draw_bands(ax: Axes, result: Check) -> None:
     ax.plot(x, bands[2], "_-" if len(x) == 1 else "-", color=style.BLUE, lw=1.5)
     style.draw_measurement(ax, data, style.INK if result.fitted else style.RED)
     style.draw_x_axis(ax, observable)
-    nearby = np.clip(bands[[0, 4]].ravel(), data.values.min() / 30, data.values.max() * 30)
-    style.draw_y_axis(ax, observable, np.concatenate([data.values, data.values + data.error_high, nearby]))
+    style.draw_y_axis_near(ax, data, bands[[0, 4]])
     style.title(ax, f"{data.name} ({'fitted' if result.fitted else 'predicted'})")
 
 

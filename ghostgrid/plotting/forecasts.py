@@ -12,6 +12,7 @@ from matplotlib.lines import Line2D
 
 from ghostgrid.errors import GhostgridError
 from ghostgrid.plotting import style
+from ghostgrid.plotting.inputs import require_result
 from ghostgrid.plotting.posteriors import SHADES, triangle
 
 # Each panel's title, and the variables that it draws solid and dashed.
@@ -81,12 +82,7 @@ def plot_fisher(result: xr.Dataset) -> Figure:
 
     It holds 20 parameters; pick some with `result.sel(parameter=names)`.
     """
-    if (
-        not isinstance(result, xr.Dataset)
-        or "correlation" not in result
-        or not result.sigma.size * result.sigma.ndim
-    ):
-        raise GhostgridError("plot_fisher takes the result of fisher, or its sel(parameter=[...]).")
+    require_result("result", result, "fisher", {"parameter", "other_parameter"})
     names, centre, sigma = result.parameter.values, result.value.values, result.sigma.values
     correlation = result.correlation.sel(other_parameter=names).values
     turn, deviates = np.linspace(0, 2 * np.pi, 200), np.linspace(-3, 3, 121)

@@ -15,6 +15,7 @@ from ghostgrid.arguments import Floats, as_choice
 from ghostgrid.errors import GhostgridError
 from ghostgrid.inference.chains import Chains
 from ghostgrid.plotting import style
+from ghostgrid.plotting.inputs import listed
 
 MAX_CORNER = 20  # parameters
 
@@ -30,8 +31,9 @@ def plot_corner(chains: Chains, names: Iterable[str] | None = None) -> Figure:
     """
     labels, samples, best = _shown(chains, names)
     samples = samples.reshape(-1, len(labels))
-    ranges = np.percentile(samples, [0.1, 99.9], axis=0).T
-    figure, panels = triangle(labels, ranges)
+    low, high = np.percentile(samples, [0.1, 99.9], axis=0)
+    ranges = np.column_stack([np.minimum(low, best), np.maximum(high, best)])
+    figure, panels = triangle(labels, ranges + np.diff(ranges) * [-0.02, 0.02])  # the best may lie on a limit
     for (column, row), ax in panels.items():
         if row == column:
             ax.hist(
@@ -68,9 +70,11 @@ def triangle(labels: Sequence[str], ranges: Floats) -> tuple[Figure, dict[tuple[
             ax.set_ylim(*ranges[row])
         for axis, index, outer in ((ax.xaxis, column, row == count - 1), (ax.yaxis, row, column == 0 < row)):
             if outer:
-                axis.set_major_locator(MaxNLocator(4, prune="both"))
+                axis.set_major_locator(MaxNLocator(3, prune="both"))
                 axis.set_major_formatter("{x:.6g}")
                 axis.set_label_text(style.literal(labels[index]), fontsize=9 if count < 6 else 7)
+                beyond = -0.6 * count / (side - 1.05)  # 0.6 inches, so that the labels line up
+                axis.set_label_coords(*((0.5, beyond) if axis is ax.xaxis else (beyond, 0.5)))
                 axis.set_tick_params(labelsize=7, labelrotation=45)
             else:
                 axis.set_ticks([])
@@ -110,12 +114,8 @@ def _shown(chains: Chains, picked: Any) -> tuple[list[str], Floats, Floats]:
         raise GhostgridError(
             f"chains must be the result of fit or Chains.load(path), not {reprlib.repr(chains)}."
         )
-    listed = picked if isinstance(picked, Iterable) and not isinstance(picked, str) else [picked]
-    names = (
-        chains.names if picked is None else [as_choice("parameter", name, chains.names) for name in listed]
-    )
-    if not names:
-        raise GhostgridError("names is empty. Name a parameter, or leave it out to plot them all.")
+    given = chains.names if picked is None else listed("names", picked, str, "the name of a parameter")
+    names = [as_choice("parameter", name, chains.names) for name in given]
     columns = [chains.names.index(name) for name in names]
     log, samples, best = chains.prior.log[columns], chains.samples[..., columns], chains.best[columns]
     samples[..., log], best[log] = np.log10(samples[..., log]), np.log10(best[log])

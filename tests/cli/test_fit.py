@@ -101,6 +101,15 @@ def test_the_example_recipe_needs_no_download(cli):
     assert gg.maximise(posterior, 2)[0].chi_squared < 2 * posterior.size
 
 
+def test_the_ready_emulator_serves_as_the_source(cli):
+    ready = RECIPE.replace('preset = "literature"', 'source = "fiducial-emulator"')
+    Path("ready.toml").write_text(ready.replace("factor = 1.5", "factor = 1.2").replace("smhm_log_m1 =", "#"))
+    Path("exact.toml").write_text(Path("ready.toml").read_text().replace("source =", "#"))
+    emulated, exact = (cli(f"fit {name}.toml").out.splitlines()[1].split() for name in ("ready", "exact"))
+    assert float(emulated[1]) == pytest.approx(float(exact[1]), rel=1e-3)
+    assert "mine" in cli("check ready.toml --draws 50").out
+
+
 def test_check_refuses_a_model_or_recipe_that_changed_since_the_fit(cli):
     cli("fit smf.toml")
     chains, model = gg.Chains.load("smf-results/chains.zarr"), gg.Model.from_preset("literature")

@@ -99,7 +99,10 @@ def test_samples_that_pandas_saved_lose_their_row_numbers(cli):
 
 def test_a_missing_sample_is_named_by_its_line(cli):
     Path("sets.csv").write_text("sfr_offset,sfr_sigma\n0,0.3\n,0.2\n")
-    assert "line 3: a value is missing" in cli("forecast plain.toml --samples sets.csv", status=1).err
+    assert (
+        "line 3: the value of sfr_offset is missing"
+        in cli("forecast plain.toml --samples sets.csv", status=1).err
+    )
 
 
 def test_a_recipes_observable_takes_a_survey_of_its_own(cli):

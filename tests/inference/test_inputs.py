@@ -67,9 +67,9 @@ REFUSED = {
     "not logarithms": lambda: gg.fit_schechter(SMF, np.log10(VALUES)),
     "in another order": lambda: gg.fit_schechter(SMF, VALUES[::-1]),
     "result of fit": lambda: plotting.plot_corner(CHAINS.samples),
-    "names is empty": lambda: plotting.plot_corner(CHAINS, []),
-    "results of check": lambda: plotting.plot_predictive([DATA]),
-    "result of fisher": lambda: plotting.plot_fisher(CHAINS.to_xarray()),
+    "names must be": lambda: plotting.plot_corner(CHAINS, []),
+    "result of check": lambda: plotting.plot_predictive([DATA]),
+    "that fisher returns": lambda: plotting.plot_fisher(CHAINS.to_xarray()),
     "Select with a list": lambda: plotting.plot_forecast(gg.forecast(MODEL, "s2cls", bins=[1, 2]).squeeze()),
 }
 

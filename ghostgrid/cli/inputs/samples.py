@@ -26,15 +26,19 @@ def chains_path(path: Path) -> Path:
 
 
 def read_sets(path: str) -> dict[str, Floats]:
-    """A column for each parameter. One without a name that counts the rows, as pandas writes, is left out."""
+    """A column for each parameter. Empty ones are left out, as is the unnamed index that pandas writes."""
     table = read_columns(path)
     names = ["_".join(name.lower().split()) for name in table.names]
-    if not names or len(set(names)) < len(names):
+    columns = [
+        (name, column)
+        for name, column in zip(names, table.values.T, strict=False)
+        if not np.isnan(column).all() and (name or (column % 1).any())
+    ]
+    if not columns or len(dict(columns)) < len(columns):
         raise GhostgridError(f"{path} needs a header that names each column's parameter, once.")
-    for row in np.flatnonzero(np.isnan(table.values).any(axis=1))[:1]:
-        raise GhostgridError(f"{path}, line {table.lines[row]}: a value is missing. Fill it or drop the row.")
-    columns = dict(zip(names, table.values.T, strict=True))
-    return {name: column for name, column in columns.items() if name or (column % 1).any()}
+    for name, column in columns:
+        table.refuse(np.isnan(column), f"the value of {name} is missing. Fill it or drop the row")
+    return dict(columns)
 
 
 def require_fitted_model(chains: Chains, source: Any, changed: Collection[str]) -> None:

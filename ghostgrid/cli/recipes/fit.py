@@ -8,7 +8,7 @@ from typing import Any
 
 from ghostgrid.arguments import as_choice, as_flag, as_floats
 from ghostgrid.cli.inputs import ranges
-from ghostgrid.cli.inputs.sources import hubble_constant
+from ghostgrid.cli.inputs.sources import hubble_constant, is_store, open_source
 from ghostgrid.cli.recipes.model import MODEL_KEYS, build_model
 from ghostgrid.cli.recipes.sections import location, read_sections, subtable, within
 from ghostgrid.data import DATASETS, Measurement, load_data
@@ -16,7 +16,6 @@ from ghostgrid.data.reading import read_data
 from ghostgrid.errors import GhostgridError
 from ghostgrid.inference.likelihood import Likelihood
 from ghostgrid.inference.posterior import Posterior
-from ghostgrid.opening import open as open_store
 from ghostgrid.sources.source import Source
 
 _SECTIONS = {
@@ -84,7 +83,10 @@ def _source(section: Mapping[str, Any], folder: Path) -> tuple[Source, dict[str,
         return build_model(section.get("preset", "fiducial"), section, folder), {}
     for key in section.keys() - {"source", "parameters"}:
         raise GhostgridError(f"source names a table or an emulator, which has its own {key}. Drop one.")
-    return open_store(location(section["source"], "source", folder)), subtable(section, "parameters")
+    name = section["source"]
+    place = location(name, "source", folder)
+    source = open_source(place if Path(place).exists() or is_store(place) else name).source
+    return source, subtable(section, "parameters")
 
 
 def _prior(name: str, form: Any, source: Source) -> Any:
