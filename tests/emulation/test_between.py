@@ -108,6 +108,10 @@ def test_intervals_and_covariance_describe_fresh_errors(method, shift):
         (HELD["sparse"].replace(z=0.5), "only at redshift = 0 and 1"),
         (HELD["kinked"].replace(z=0.6), "too far apart near redshift = 0.6"),
         (HELD["binned"].replace(bins=[8.5, 9.5]), "does not hold"),
+        (
+            HELD["smf"].replace(bins=[9, 10], population="passive"),
+            r"hold MassFunction\(bins.* nearest is smf",
+        ),
         (HELD["passive"].replace(bins=[10, 10.5]), "does not hold"),  # a bin weighs it by the mass function
         (HELD["r"].replace(bins=np.linspace(-23, -17, 50_000)), "limit is 4,194,304"),
     ],

@@ -65,7 +65,7 @@ def test_an_emulators_own_covariance_is_added_to_the_datas(emulator):
 
 
 def test_an_emulator_of_other_bins_is_refused(emulator):
-    with pytest.raises(gg.GhostgridError, match="not trained on NumberCounts"):
+    with pytest.raises(gg.GhostgridError, match="does not hold NumberCounts"):
         gg.Posterior(emulator, "stach-870", PRIORS)
 
 

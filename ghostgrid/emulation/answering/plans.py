@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Mapping
+from difflib import get_close_matches
 
 import numpy as np
 
@@ -54,8 +55,7 @@ class Planner:
     tolerance: float | None  # of the values that it was trained on
 
     def __call__(self, wanted: Observable) -> Answer:
-        is_held = any(item.identity == wanted.identity for item in self.held.values())
-        key, coordinates = find(self.held, wanted if is_held else _at_edges(wanted), "emulator")
+        key, coordinates = find(self.held, self._as_held(wanted), "emulator")
         stored = self.held[key]
         bins = self._bins(key).reshape([values.size for values in stored.coordinates.values()])
         bins = bins.transpose([list(stored.coordinates).index(name) for name in coordinates])
@@ -73,6 +73,19 @@ class Planner:
         if not moves:
             return Answer(bins.ravel(), Unchanged(bins.shape), np.zeros(bins.size))
         return self._between(key, wanted, bins, moves)
+
+    def _as_held(self, wanted: Observable) -> Observable:
+        """`wanted` itself, or the points from which its bins can be averaged."""
+        identities = {key: item.identity for key, item in self.held.items()}
+        for form in (wanted, at_edges := _at_edges(wanted)):
+            if form.identity in identities.values():
+                return form
+        by_text = {str(identity): key for key, identity in identities.items()}
+        nearest = by_text[get_close_matches(str(at_edges.identity), by_text, n=1, cutoff=0)[0]]
+        raise GhostgridError(
+            f"This emulator does not hold {wanted!r}. It has {', '.join(self.held)}; the nearest is "
+            f"{nearest}: {self.held[nearest]!r}. Use a Model, or tabulate it and train again."
+        )
 
     def _bins(self, key: str) -> Ints:
         start = sum(item.size for item in list(self.held.values())[: list(self.held).index(key)])
