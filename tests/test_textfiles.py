@@ -26,7 +26,7 @@ def read(tmp_path, text):
         "name|x|y\nfirst|1.5|-2\nsecond|3|0.4\n",
         "Run 7\nx y\n1.5 -2\n3 0.4\n",
         "Table;2\nx;y\n1.5;-2\n3;0.4\n",
-        "x,y\r1.5,-2 # first\r#7,8\r3,0.4\r",
+        "x,y\r1.5,-2 # first\r#7.5,8\r3,0.4\r",
         'x,y\n"1,5",-2\n3,"0,4"\n',
         "x y\n1,5 -2\n3 0,4\n",
         "x\ty\n1.5\t\t-2\n3\t\t0.4\n",
@@ -76,6 +76,10 @@ def test_a_damaged_column_keeps_its_position_and_spoils_no_other(tmp_path):
         table.get(0)
 
 
+def test_a_sentence_is_not_a_header(tmp_path):
+    assert read(tmp_path, "# x err err\n# phi is logged\n1 2 3\n").names == ("x", "err", "err")
+
+
 def test_names_with_units_between_blanks(tmp_path):
     assert read(tmp_path, "# k [h/Mpc]  P [(Mpc/h)^3]\n1 2\n").get("p") == 2
 
@@ -93,6 +97,8 @@ def test_names_with_units_between_blanks(tmp_path):
         ("x;y\n1.234;2,5\n3;4,5\n", "line 2: .* decimals or thousands"),
         ("name,x\n#1,2\nb,3\n", "line 2 starts with '#1', so it could be a row or a comment"),
         ("name,x\na,2\n#2,3\n", "line 3 starts with '#2'"),
+        ("id,x\n1,2\n#2,3\n", "line 3 starts with '#2'"),
+        ("x,y\n?,?\n1,2\n", "line 2: '.' is not a number"),
         ("name,x\n#1,2\n#2,3\n", "line 2 starts with '#1'"),
         (ECSV + "y x\n1 2\n", "does not name the columns of its ECSV header"),
         ("1,2\n3,4\n".encode("utf-16"), "UTF-8"),

@@ -13,6 +13,7 @@ Row = tuple[int, list[str]]  # a line's number, and its cells
 
 _HEAD_ROWS = 200
 _MOST_TITLE_ROWS = 50
+_PROSE = re.compile(r" (=|and|are|for|from|is|of|the|with) ")
 _BADLY_CUT = re.compile(r"[-+.,\deE]*\d\.?([,;|]|[;|\t][-+.,\deE]+)")  # as "1.5," and "5;2"
 _SEVERAL_NUMBERS = re.compile(r"[-+.\deE]*\d\.?(\s+[-+.\deE]*\d\.?)+")
 _NAME_WITH_UNIT = re.compile(r"\S+(?:\s+(?:\[[^]]*\]|\(.*?\)\S*))?")
@@ -67,7 +68,8 @@ class Layout:
         if self.separator == " " or not re.match(r"\s*#\S", line):
             return
         first, *others = split(line, self.separator)
-        commented_number = 0 in self.numeric and is_number(first.lstrip("#"))
+        rest = first.lstrip("#")
+        commented_number = 0 in self.numeric and is_number(rest) and not rest.isdigit()
         if len(others) == self.width - 1 and any(map(is_number, others)) and not commented_number:
             raise GhostgridError(
                 f"line {number} starts with {first!r}, so it could be a row or a comment. "
@@ -80,7 +82,8 @@ def find_layout(lines: Iterable[str]) -> Layout:
     content = [(number, line) for number, line in head if is_content(line)]
     if not content:
         raise GhostgridError("it has no rows of numbers.")
-    comments = [(number, line.lstrip("# \t")) for number, line in head if is_comment(line)]
+    # A comment may be the header, but not a sentence that happens to have a word for each column.
+    comments = [(n, line.lstrip("# \t")) for n, line in head if is_comment(line) and not _PROSE.search(line)]
     declared = ecsv.Header.from_lines(line for _, line in head)
     separator, width = (
         (declared.separator, len(declared.columns)) if declared else _separator(content, comments)
@@ -165,6 +168,13 @@ def _headings(rows: list[Row], width: int, numeric: list[int]) -> list[Row]:
     headings = []
     for number, row in rows[:_MOST_TITLE_ROWS]:
         names = _names(" ".join(row), " ", width) if len(row) > width and all(map(is_word, row)) else row
+        if (
+            headings
+            and len({row[i] for i in numeric if i < len(row)}) == 1 < len(numeric)
+            and all(row)
+            and not _are_units(row)
+        ):
+            break  # one word again and again, such as "unknown", is a row
         if _is_heading(names, width, numeric):
             headings.append((number, names))
             if not numeric:  # among words alone, only the first line can be told to be a header
@@ -190,10 +200,8 @@ def _first_line(rows: list[Row], headings: list[Row], width: int, numeric: list[
 
 def _names_and_units(headings: list[list[str]]) -> tuple[list[str], list[str]]:
     """The last line of words holds the names, unless it holds their units."""
-    if len(headings) > 1:
-        above, last = headings[-2:]
-        if _are_units(last) or len(set(last) - {""}) < len(set(above) - {""}):
-            return above, [re.sub(r"^\[(.*)\]$|^\((.*)\)$|^-+$", r"\1\2", unit) for unit in last]
+    if len(headings) > 1 and _are_units(headings[-1]):
+        return headings[-2], [re.sub(r"^\[(.*)\]$|^\((.*)\)$|^-+$", r"\1\2", unit) for unit in headings[-1]]
     return headings[-1] if headings else [], []
 
 
