@@ -19,7 +19,7 @@ _SEVERAL_NUMBERS = re.compile(r"[-+.\deE]*\d\.?(\s+[-+.\deE]*\d\.?)+")
 _NAME_WITH_UNIT = re.compile(r"\S+(?:\s+(?:\[[^]]*\]|\(.*?\)\S*))?")
 _PLAIN_UNIT = r"M_?(?:sun|sol|\N{SUN})|L_?s(?:un|ol)|sol(?:Mass|Lum)|[kM]pc|[mu]?Jy|km|erg|Hz|[GM]?yr|deg"
 _UNIT = re.compile(
-    rf"[\[(].*[\])]|(?!\w$)(?:{_PLAIN_UNIT}|mag|dex|log|AB|per|\b[hsWK](?![a-z])|\de|[\W\d_])*|\d",
+    rf"[\[(].*[\])]|(?!\w$|[?*#!]+$)(?:{_PLAIN_UNIT}|mag|dex|log|AB|per|\b[hsWK](?![a-z])|\de|[\W\d_])*|\d",
     re.IGNORECASE,
 )
 
@@ -165,16 +165,11 @@ def _is_heading(row: list[str], width: int, numeric: list[int]) -> bool:
 
 def _headings(rows: list[Row], width: int, numeric: list[int]) -> list[Row]:
     """The lines of words above the first row that is mostly numbers. Titles with numbers may lie between."""
-    headings = []
+    headings: list[Row] = []
     for number, row in rows[:_MOST_TITLE_ROWS]:
         names = _names(" ".join(row), " ", width) if len(row) > width and all(map(is_word, row)) else row
-        if (
-            headings
-            and len({row[i] for i in numeric if i < len(row)}) == 1 < len(numeric)
-            and all(row)
-            and not _are_units(row)
-        ):
-            break  # one word again and again, such as "unknown", is a row
+        if headings and _repeats_one_word(row, numeric):
+            break
         if _is_heading(names, width, numeric):
             headings.append((number, names))
             if not numeric:  # among words alone, only the first line can be told to be a header
@@ -182,6 +177,12 @@ def _headings(rows: list[Row], width: int, numeric: list[int]) -> list[Row]:
         elif len(row) == width and 2 * sum(is_number(row[i]) for i in numeric) > len(numeric):
             break
     return headings
+
+
+def _repeats_one_word(row: list[str], numeric: list[int]) -> bool:
+    """Such as "unknown", which marks a row of gaps and not a second line of the header."""
+    words = [row[i] for i in numeric if i < len(row)]
+    return len(set(words)) == 1 < len(words) and all(row) and not _are_units(row)
 
 
 def _first_line(rows: list[Row], headings: list[Row], width: int, numeric: list[int]) -> int | None:

@@ -84,7 +84,7 @@ def _flux_speed() -> Iterator[Row]:
     for n in (10**7, 10**5, 10**3, 1):
         ours, plain = times(n)
         measured = f"{ours / plain:.2f}x ({ours * 1e6:,.1f} µs against {plain * 1e6:,.1f})"
-        yield Row(f"submm_flux on {n:,} galaxies, over one NumPy expression", measured, "<= 1", ours <= plain)
+        yield Row(f"submm_flux, arrays of {n:,}, over one NumPy expression", measured, "<= 1", ours <= plain)
 
 
 def _random_numbers(model: gg.Model, halos: dict[str, np.ndarray]) -> list[str]:
@@ -141,7 +141,9 @@ def _write_galaxies(path: Path, rows: int, separator: str = ",") -> Path:
     with path.open("wb") as file:
         file.write(f"{separator.join(ranges)}\n".encode())
         for _ in range(rows // len(block)):
-            pyarrow.csv.write_csv(block, file, pyarrow.csv.WriteOptions(False, delimiter=separator))
+            pyarrow.csv.write_csv(
+                block, file, pyarrow.csv.WriteOptions(include_header=False, delimiter=separator)
+            )
     return path
 
 
