@@ -17,7 +17,8 @@ from ghostgrid.quadrature.jit import inline, kernel
 from ghostgrid.quadrature.lattice import COS, SIN
 from ghostgrid.quadrature.targets import Targets
 
-_MARGIN = 8  # cells
+_SHARPENED = 8  # cells on each side that undoing the blur reaches
+_MARGIN = _SHARPENED + 6
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(6)
 _MOST_PANELS = 4000
 
@@ -72,7 +73,7 @@ class PairSums:
         self._transfer = fft.rfft2(np.roll(values, (sides[0].reach[0], sides[1].reach[0]), (0, 1)))
         for axis, frequency in enumerate((fft.fftfreq(shape[0])[:, None], fft.rfftfreq(shape[1]))):
             # Undoes the blur of the deposit, of the spline and of any running sum.
-            self._transfer /= np.sinc(frequency) ** (10 if targets[axis].pointwise else 9)
+            self._transfer *= _sharpening(frequency, 10 if targets[axis].pointwise else 9)
 
     def empty(self) -> Floats:
         return np.zeros((self.sides[0].size, self.sides[1].size, 3))
@@ -102,6 +103,14 @@ class PairSums:
         rows = self.sides[0].read(fft.ifft(spectra, axis=1, overwrite_x=True), self._targets[0], 1)
         total, real, imaginary = self.sides[1].read(fft.irfft(rows, self.sides[1].size), self._targets[1], 2)
         return total, real + 1j * imaginary
+
+
+def _sharpening(frequency: Floats, power: int) -> Floats:
+    """sinc^-power, as a series in sin^2. Being cut short, it cannot carry common values into a far tail."""
+    inverse_sinc = np.polynomial.Polynomial(
+        [math.comb(2 * k, k) / (4**k * (2 * k + 1)) for k in range(_SHARPENED + 1)]
+    )
+    return (inverse_sinc**power).cutdeg(_SHARPENED)(np.sin(np.pi * frequency) ** 2)
 
 
 @inline

@@ -236,3 +236,11 @@ def test_differential_line_counts_meet_the_tolerance():
     np.testing.assert_allclose(
         MODEL.predict(counts), MODEL.with_tolerance(1e-5).predict(counts), rtol=1e-3, atol=1e8
     )
+
+
+@pytest.mark.parametrize("limit", [15, 16, 22])
+def test_a_deep_survey_holds_all_of_a_shallow_one_however_few(limit):
+    deep = gg.Survey("deep", "K", limit=27, area=1, z=(0, 1))
+    shallow = gg.Survey("shallow", "r", limit=limit, area=1, z=(0, 1))
+    both, alone = (MODEL.predict(gg.NumberDensity(*each, at=0.4)) for each in ((deep, shallow), (shallow,)))
+    np.testing.assert_allclose(both, alone, rtol=5e-4)
