@@ -141,7 +141,9 @@ def _noise_root(
 ) -> Floats:
     """The Cholesky factor of the covariance. A likelihood has the floor already."""
     if isinstance(item, Likelihood):
-        return np.linalg.cholesky(item.covariance(source.evaluator(item.observable, (), **params)([])))
+        return linalg.cholesky(
+            item.covariance(source.evaluator(item.observable, (), **params)([])), lower=True
+        )
     covariance = campaign_covariance(source, item, params, floor)
     scale = np.sqrt(covariance.diagonal())
     if np.linalg.eigvalsh(covariance / np.outer(scale, scale))[0] < 1e-10:
@@ -149,7 +151,7 @@ def _noise_root(
             f"Some values of {item!r} repeat others exactly, as when two surveys see the same galaxies "
             "in the same field. Leave one out, or give floor_dex."
         )
-    return np.linalg.cholesky(covariance)
+    return linalg.cholesky(covariance, lower=True)
 
 
 def _doubts(found: Derivatives, root: Floats) -> Floats:

@@ -82,9 +82,8 @@ class Check:
         return float(np.median(np.abs(offsets))) if len(offsets) else 0.0
 
     def __repr__(self) -> str:
-        return (
-            f"<Check of {self.data.name}: {', '.join(f'{k} p = {p:.3g}' for k, p in self.p_values.items())}>"
-        )
+        values = ", ".join(f"{name} {statistic.p_text}" for name, statistic in self.statistics.items())
+        return f"<Check of {self.data.name}, with p-values: {values}>"
 
 
 def check(

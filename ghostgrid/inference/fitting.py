@@ -29,7 +29,6 @@ from ghostgrid.storage.records import as_json
 
 METHODS = ("emulated", "tempered", "emcee")
 MAX_PARAMETERS = 100
-MAX_BINS = 10_000
 CHECKPOINT_SECONDS = 5.0
 
 _FEWEST_JUDGED = 32  # draws in a chain: with fewer, the diagnostics could pass by chance
@@ -54,7 +53,7 @@ def fit(
     >>> chains = fit(Posterior(model, "gama-r", {"sfr_offset": (-1, 1)}), "chains.zarr")
 
     Args:
-        posterior: Of up to 100 parameters and 10,000 values.
+        posterior: Of up to 100 parameters.
         path: Where to store the result. The same call resumes from the checkpoints kept beside it, or
             returns the finished result.
         method: "emulated" steps on an emulator and corrects it with exact quadrature. It is the default for
@@ -69,7 +68,6 @@ def fit(
     if not isinstance(posterior, Posterior):
         raise GhostgridError(f"fit takes a Posterior(source, data, priors), not {posterior!r}.")
     as_count("The number of fitted parameters", len(posterior.names), 1, MAX_PARAMETERS)
-    as_count("The number of fitted values", posterior.size, 1, MAX_BINS)
     goals = as_number("r_hat", r_hat, 1.001, 2.0), as_count("samples", samples, 10, 10**6)
     budget, began = as_number("budget (s)", budget, 0, 1e8, "s"), time.monotonic()
     options = {

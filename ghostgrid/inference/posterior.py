@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import block_diag
 
-from ghostgrid.arguments import Floats, as_choice, as_number
+from ghostgrid.arguments import Floats, as_choice, as_count, as_number
 from ghostgrid.data import Measurement, load_data
 from ghostgrid.data.conventions import DEFAULT_H
 from ghostgrid.emulation.emulator import Emulator
@@ -24,6 +24,8 @@ from ghostgrid.tabulation.box import by_parameter
 from ghostgrid.tabulation.provenance import describe
 
 Data = Likelihood | Measurement | str
+
+MAX_BINS = 10_000
 
 _VALUES_AT_ONCE = 2**16  # keeps the work in the processor's cache, and memory flat
 
@@ -39,7 +41,8 @@ class Posterior:
 
     Args:
         source: A model, a grid table or an emulator.
-        data: One or several of: a `Likelihood`, a measurement, or a name for `load_data`.
+        data: One or several of: a `Likelihood`, a measurement, or a name for `load_data`. They may hold
+            10,000 values in all.
         priors: By parameter: a range as for `Sobol`, a `Gaussian` or a `LogGaussian`.
         fixed: Parameters to hold away from the source's values.
 
@@ -61,6 +64,9 @@ class Posterior:
         self.source, self.fixed = source, _fixed_values(source, fixed)
         fitted = by_parameter(priors, "its prior")
         self.likelihoods = as_likelihoods(data, {**source.params, **self.fixed}, fitted)
+        self.size = as_count(
+            "The number of fitted values", sum(len(t.data) for t in self.likelihoods), 1, MAX_BINS
+        )
         slopes = {t.incompleteness: t for t in self.likelihoods if t.incomplete_beyond is not None}
         self.prior = Prior(priors, {**dict.fromkeys(slopes, Parameter(0.0)), **source.parameters})
         self.names = self.prior.names
@@ -75,7 +81,6 @@ class Posterior:
         self._predictor = Predictor(source, self.likelihoods, vary, self.fixed)
         ends = np.cumsum([len(term.data) for term in self.likelihoods]).tolist()
         self.bins = [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
-        self.size = ends[-1]
         self._shrink = self._emulator_whitening(source) if isinstance(source, Emulator) else None
 
     def __call__(self, theta: ArrayLike) -> Any:

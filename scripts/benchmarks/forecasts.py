@@ -21,6 +21,7 @@ from ghostgrid.cli.recipes.job import read_forecast, read_recipe
 from ghostgrid.inference.schechter import schechter_parameters
 from scripts import forecast_surveys as example
 from scripts.benchmarks.harness import Row, best_time
+from scripts.benchmarks.startup import cpu_seconds
 
 _SETS = 10**6
 
@@ -51,6 +52,8 @@ def measure() -> Iterator[Row]:
 
     for name, source in (("quadrature", model), ("emulator", emulator)):
         yield Row(f"the recipe's Fisher forecast, by {name}", f"{_fisher_seconds(source, wanted):.2f} s")
+    seconds = cpu_seconds(f"ghostgrid forecast {example.RECIPE.name}", str(example.RECIPE.parent))
+    yield Row("`ghostgrid forecast` on the recipe, with its Fisher forecast", f"{seconds:.1f} s")
     yield from _growth(model)
     yield from _schechter(model)
 

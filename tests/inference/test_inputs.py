@@ -60,6 +60,9 @@ REFUSED = {
     "It has NaN": lambda: POSTERIOR([np.nan, 11.6]),
     "unit = 2 is not allowed": lambda: POSTERIOR.prior.from_unit([2, 0.5]),
     r"It has \(1,\)": lambda: POSTERIOR.prior.from_unit([0.5]),
+    "number of fitted values": lambda: gg.Posterior(
+        MODEL, measured(np.ones(10_001), 1.0, gg.MassFunction(at=np.linspace(9, 11, 10_001))), PRIORS
+    ),
     "starts must be": lambda: gg.fit(POSTERIOR, starts=10**6),
     "n must be": lambda: gg.check(CHAINS, DATA, n=10**9),
     r"chains.draw\(n\)": lambda: gg.bands(MODEL, SMF, CHAINS),

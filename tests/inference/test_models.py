@@ -69,6 +69,14 @@ def test_an_emulator_of_other_bins_is_refused(emulator):
         gg.Posterior(emulator, "stach-870", PRIORS)
 
 
+def test_a_tables_points_are_not_averaged_where_bins_are_weighted(tmp_path):
+    points, binned = gg.PassiveFraction(at=np.linspace(9, 12, 31)), gg.PassiveFraction(bins=[10, 11, 12])
+    grid = gg.Grid({"smhm_norm": np.linspace(0.03, 0.04, 4)})
+    table = gg.tabulate(MODEL, points, grid, tmp_path / "grid.zarr", workers=1)
+    with pytest.raises(gg.GhostgridError, match="PassiveFraction"):
+        gg.Posterior(table, measured([0.4, 0.8], 0.05, binned), {"smhm_norm": (0.03, 0.04)})
+
+
 def test_where_a_built_in_relation_is_undefined_has_no_probability():
     early = gg.MassFunction(bins=[8, 8.5, 9], z=4)
     values = MODEL.predict(early).values
