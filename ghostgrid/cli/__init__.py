@@ -23,5 +23,6 @@ def _execute(arguments: list[str]) -> None:
     try:
         app(arguments, prog_name="ghostgrid")
     except GhostgridError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        if not process.interrupted.is_set():  # Ctrl-C in a compiler can look like a model's failure
+            print(f"Error: {error}", file=sys.stderr)
         sys.exit(1)

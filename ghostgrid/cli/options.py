@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 DEFAULT_RECIPE = Path(__file__).parent / "recipes" / "default.toml"
+GOALS = (1e-8, 0.999)  # the range of a tolerance on the 95th-percentile error
 
 SourceName = Annotated[
     str,

@@ -17,7 +17,7 @@ _GRACE_SECONDS = 1.0  # for a command to tidy up after Ctrl-C
 _SHOW_CURSOR = "\x1b[?25h"  # a progress bar hides it
 _FAREWELL = "\nInterrupted. A table or a fit keeps its finished work, and resumes when run again.\n"
 
-_interrupted = threading.Event()
+interrupted = threading.Event()
 _tidying = threading.Lock()  # while this is held, one Ctrl-C does not cut the process short
 _said_farewell = threading.Lock()
 
@@ -39,7 +39,7 @@ def taken_over() -> Iterator[None]:
             yield
     finally:
         gc.freeze()  # spares Python a last collection
-        if _interrupted.is_set():  # whatever a library has turned the KeyboardInterrupt into
+        if interrupted.is_set():  # whatever a library has turned the KeyboardInterrupt into
             _say_farewell()
             sys.exit(_INTERRUPTED)
 
@@ -61,9 +61,9 @@ def _watch_for_ctrl_c() -> None:
     signal.set_wakeup_fd(bell.detach(), warn_on_full_buffer=False)
 
     def interrupt(number: int, frame: object) -> None:
-        if _interrupted.is_set():
+        if interrupted.is_set():
             _end_now()
-        _interrupted.set()
+        interrupted.set()
         sys.unraisablehook = lambda lost: None  # nothing that goes wrong on the way out is news
         threading.excepthook = lambda lost: None
         raise _Interrupt

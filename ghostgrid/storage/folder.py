@@ -198,7 +198,8 @@ def require_writable(path: Path) -> None:
     nearest = _nearest(path.absolute())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
         problem = "is read-only" if nearest.is_dir() else "is not a folder"
-        raise GhostgridError(f"Cannot write to {path}: {nearest} {problem}. Choose another place.")
+        culprit = "it" if nearest == path.absolute() else nearest
+        raise GhostgridError(f"Cannot write to {path}: {culprit} {problem}. Choose another place.")
 
 
 def _nearest(path: Path) -> Path:

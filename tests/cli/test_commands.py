@@ -123,7 +123,7 @@ def test_an_emulator_from_training_to_use(cli):
     assert "-22.1" in cli("predict emulator.zarr --at -22.1", status=1).err
     assert " of 15 " in cli("compare emulator.zarr gama-r-fit").out
 
-    missed = cli("validate emulator.zarr --points 100 --tolerance 1e-9 --plot e.png --csv e.csv", status=1)
+    missed = cli("validate emulator.zarr --points 100 --tolerance 1e-8 --plot e.png --csv e.csv", status=1)
     assert "misses the tolerance" in missed.err
     assert Path("e-worst.png").read_bytes().startswith(PNG)
     np.testing.assert_allclose(

@@ -60,13 +60,13 @@ def test_the_whole_job_offline_then_again(cli):
 
     # Only the tolerance changes: the stores are reused, and the report gives the new verdict.
     before = snapshot("out/emulator.zarr") | snapshot("out/table.zarr/r")
-    edit(f"{name}.toml", "[report]", "[emulator]\ntolerance = 1e-9\n[report]")
+    edit(f"{name}.toml", "[report]", "[emulator]\ntolerance = 1e-8\n[report]")
     again = cli(f"run '{name}.toml' -o out", status=1)
     assert "Reusing" in again.err
     assert "misses the tolerance" in again.err
     assert "misses" in Page("out/report.html").text
 
-    edit(f"{name}.toml", "tolerance = 1e-9", 'method = "gp"')
+    edit(f"{name}.toml", "tolerance = 1e-8", 'method = "gp"')
     assert "another method" in cli(f"run '{name}.toml' -o out", status=1).err
     edit(f"{name}.toml", "[-0.1, 0.1]", "[-0.2, 0.1]")
     assert "another recipe" in cli(f"run '{name}.toml' -o out", status=1).err

@@ -192,7 +192,7 @@ def test_a_table_larger_than_its_cache_gives_the_same_answers(path, method):
     np.testing.assert_allclose(small.evaluator()(points), whole.evaluator()(points), rtol=1e-11)
     where = {"a": points[:, 0], "b": points[:, 1], "magnitude": np.linspace(-24, -16, len(points))}
     np.testing.assert_allclose(small.lookup("r", **where), whole.lookup("r", **where), rtol=1e-11)
-    assert 0 < small._lookup._cache.nbytes <= 2**16 < whole.values().nbytes / 4
+    assert 0 < small._lookup._cache._items.currsize <= 2**16 < whole.values().nbytes / 4
 
 
 def test_one_lookup_in_a_large_table_reads_few_chunks(path):

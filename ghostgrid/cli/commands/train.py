@@ -6,6 +6,7 @@ from typer import Argument, Option
 
 import ghostgrid as gg
 from ghostgrid.cli import stages
+from ghostgrid.cli.options import GOALS
 from ghostgrid.cli.outputs import console
 from ghostgrid.errors import GhostgridError
 
@@ -45,7 +46,7 @@ def train(
     if seed is not None:
         options["seed"] = seed
     if goal is not None:
-        options["tolerance"] = as_number("--goal (a fraction)", goal, 1e-8, 0.999)
+        options["tolerance"] = as_number("--goal (a fraction)", goal, *GOALS)
     if budget is not None:
         if goal is None:
             raise GhostgridError("--budget limits training to a goal: give --goal too.")

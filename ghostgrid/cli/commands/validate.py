@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import ghostgrid as gg
 from ghostgrid.cli import stages
-from ghostgrid.cli.options import Overwrite
+from ghostgrid.cli.options import GOALS, Overwrite
 from ghostgrid.cli.outputs import console
 from ghostgrid.cli.outputs.files import PLOT_SUFFIXES, check_output, save_figure, save_listings, sibling
 from ghostgrid.cli.outputs.rows import error_rows
@@ -40,7 +40,7 @@ def validate(
     from ghostgrid.cli.inputs.sources import require_answers, store_location
 
     if tolerance is not None:
-        as_number("--tolerance (a fraction)", tolerance, 0.0, 0.999)
+        as_number("--tolerance (a fraction)", tolerance, *GOALS)
     check_output(csv, [".csv"], overwrite)
     check_output(plot, PLOT_SUFFIXES, overwrite)
     check_output(plot and sibling(plot, "worst"), PLOT_SUFFIXES, overwrite)

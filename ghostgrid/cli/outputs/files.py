@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import hashlib
 import io
 import json
@@ -35,16 +34,10 @@ def check_output(path: Path | None, suffixes: Collection[str], overwrite: bool) 
 
 
 def write_file(path: Path, content: bytes) -> None:
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_bytes(content)
-        partial.replace(path)
-    except OSError as error:
-        raise GhostgridError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
-    finally:
-        with contextlib.suppress(OSError):
-            partial.unlink()
+    """It appears whole or not at all."""
+    from ghostgrid.storage.folder import LocalFolder
+
+    LocalFolder(path.absolute().parent).write(path.name, content)
 
 
 def image(figure: Figure, suffix: str = ".png") -> bytes:
@@ -74,8 +67,10 @@ class ReportFolder:
     """Where `run` and `fit` write their reports. It replaces only files that it wrote and nobody changed."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self._record = path / ".written.json"
+        from ghostgrid.storage.folder import expand_home
+
+        self.path = expand_home(path)
+        self._record = self.path / ".written.json"
 
     def check(self, names: Collection[str]) -> None:
         """Refuse now what `write` would refuse later."""

@@ -8,6 +8,7 @@ from typing import Any
 from ghostgrid import observables
 from ghostgrid.arguments import as_choice, as_count, as_number
 from ghostgrid.cli.inputs import ranges
+from ghostgrid.cli.options import GOALS
 from ghostgrid.cli.recipes import forecast as forecast_recipe
 from ghostgrid.cli.recipes.model import MODEL_KEYS, build_model
 from ghostgrid.cli.recipes.sections import location, read_sections, subtable, within
@@ -80,7 +81,7 @@ def read_recipe(path: str | Path) -> Recipe:
     with within(path, "emulator"):
         emulator = sections["emulator"]
         method = as_choice("method", emulator.get("method", "pca"), METHODS)
-        tolerance = as_number("tolerance", emulator.get("tolerance", 0.01), 1e-9, 0.999)
+        tolerance = as_number("tolerance", emulator.get("tolerance", 0.01), *GOALS)
         seed = as_count("seed", emulator.get("seed", 0), 0, MAX_SEED)
     with within(path, "report"):
         names = sections["report"].get("data", [])

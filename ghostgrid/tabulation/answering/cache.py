@@ -1,9 +1,11 @@
 """A cache that is bounded in bytes."""
 
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
+from operator import attrgetter
 from typing import Any
+
+import cachetools
 
 
 class Cache:
@@ -11,8 +13,7 @@ class Cache:
 
     def __init__(self, limit: int) -> None:
         self.limit = limit
-        self.nbytes = 0
-        self._items: OrderedDict[Hashable, Any] = OrderedDict()
+        self._items: cachetools.LRUCache = cachetools.LRUCache(limit, attrgetter("nbytes"))
         self._latest: tuple[Hashable, Any] = (None, None)
         self._lock = threading.RLock()  # held while making, so that threads do not each load the same thing
 
@@ -21,13 +22,9 @@ class Cache:
             return latest[1]
         with self._lock:
             item = self._items.get(key)
-            if item is None:
-                item = self._items[key] = make()
-                self.nbytes += item.nbytes
-            self._items.move_to_end(key)
+            if item is None and (item := make()).nbytes <= self.limit:
+                self._items[key] = item
             self._latest = (key, item)
-            while self.nbytes > self.limit:
-                self.nbytes -= self._items.popitem(last=False)[1].nbytes
             return item
 
     def __reduce__(self) -> tuple[Any, ...]:
