@@ -97,17 +97,8 @@ class Chain:
 
     @property
     def redshift_kinks(self) -> set[float]:
+        """Those that the relations name."""
         return {z for part in self.components.values() for z in getattr(part, "redshift_kinks", ())}
-
-    @property
-    def kinks_are_known(self) -> bool:
-        """Whether everything that depends on redshift is smooth between the `redshift_kinks`."""
-        return all(
-            is_built_in(part)
-            or "redshift_kinks" in vars(type(part))
-            or (slot in PARENTS and not set(_EPOCH).intersection(parents(type(part))))
-            for slot, part in self.components.items()
-        )
 
     def replace(self, components: Mapping[str, Any]) -> Self:
         for slot in components:

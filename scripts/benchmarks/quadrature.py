@@ -7,6 +7,8 @@ against a Monte Carlo of the chain, and users' relations against dense grids.
 """
 
 import dataclasses
+import functools
+import itertools
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -45,6 +47,7 @@ def measure() -> Iterator[Row]:
     yield from speed()
     yield from accuracy()
     yield from other_observables()
+    yield from users_relations()
     megabytes = float(
         subprocess.run([sys.executable, "-c", _MILLION_SETS], capture_output=True, check=True).stdout
     )
@@ -98,22 +101,49 @@ def accuracy() -> Iterator[Row]:
     )
 
 
-@dataclasses.dataclass(frozen=True)
-class UsersMagnitudes(gg.Relation):
-    """The r band of the built-in relation, as a user would type it."""
+def _as_users_own(relation: Any) -> gg.Relation:
+    """The same formula in a class that the package does not know, and that names no kinks."""
+    members = {name: getattr(type(relation), name) for name in ("distribution", "populations")}
+    fields = [(name, float, value) for name, value in vars(relation).items()]
+    return dataclasses.make_dataclass("Own", fields, bases=(gg.Relation,), namespace=members, frozen=True)()
 
-    def distribution(self, log_mstar: Floats, log_sfr: Floats) -> Any:
-        x = 10 ** (log_mstar - 9)
-        mean = 25.28 + 3876.56 * (x**-0.000242854 - 1.0108709) - 2.016 * x**-0.2626 * 10 ** (0.2902 * log_sfr)
-        return gg.distributions.ShiftedLogNormal(mean, -0.0185, 0.2468)
+
+def users_relations() -> Iterator[Row]:
+    model = gg.Model.from_preset()
+    r, radio = LF("r", at=np.linspace(-24, -15, 20)), LF("radio", at=np.linspace(19, 24, 20))
+    counts = gg.NumberCounts(870, at=np.geomspace(0.3, 20, 20), cumulative=True)
+    survey = gg.RedshiftDistribution("emu", bins=np.linspace(0.1, 3, 21))
+    ratios = []
+    for name, observables in {
+        "smhm_beta": (r, counts),
+        "passive_log_mass": (r, counts),
+        "sfr_offset": (r, radio, counts, survey),
+        "optical_r_c0": (r,),
+        "dust_tau0": (r,),
+        "radio_offset": (radio, survey),
+        "dustmass_offset": (counts,),
+        "submm_offset": (counts,),
+    }.items():
+        slot = name.partition("_")[0]
+        own = model.replace(**{slot: _as_users_own(getattr(model.chain, slot))})
+        theta = model.params[name] + np.linspace(-0.02, 0.02, 32)[:, None]
+        for observable, sets in itertools.product(observables, (theta[0], theta)):
+            theirs, ours = (
+                best_time(functools.partial(source.evaluator(observable, vary=name), sets), 3)
+                for source in (own, model)
+            )
+            ratios.append((theirs / ours, f"`{slot}`, {observable.long_name}"))
+    ratio, case = max(ratios)
+    what = "a user's relation over the built-in one: the worst of 8 slots, alone or in batches"
+    yield Row(what, f"{ratio:.2f}x ({case})", "<= 1.5x", ratio <= 1.5)
 
 
 def other_observables() -> Iterator[Row]:
     model = gg.Model.from_preset()
     theta = model.params["sfr_offset"] + np.linspace(-0.1, 0.1, 64)[:, None]
 
-    def cost(observable: gg.Observable, source: gg.Model = model, sets: int = 64) -> float:
-        evaluate = source.evaluator(observable, vary=["sfr_offset"])
+    def cost(observable: gg.Observable, sets: int = 64) -> float:
+        evaluate = model.evaluator(observable, vary=["sfr_offset"])
         return best_time(lambda: evaluate(theta[:sets]), 3) / sets
 
     def points(low: float, high: float) -> Floats:
@@ -147,8 +177,6 @@ def other_observables() -> Iterator[Row]:
         what = f"dearest 1-D observable at z = 0 over the r band, {'one set' if sets == 1 else 'batches'}"
         yield Row(what, f"{ratio:.1f}x ({name})", "<= 3x", ratio <= 3)
     yield Row("fiducial r band at 20 points, batches", f"{cost(r) * 1e6:.0f} us")
-    ratio = cost(r, model.replace(optical=UsersMagnitudes())) / cost(r)
-    yield Row("a user's relation over the built-in one", f"{ratio:.2f}x", "<= 1.5x", ratio <= 1.5)
 
     evaluate, labelled = model.evaluator(r), model.predict(r)
     building = best_time(

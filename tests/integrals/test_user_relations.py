@@ -1,6 +1,7 @@
 """Relations that no shortcut was written for, each against dense grids."""
 
 import dataclasses
+import itertools
 import math
 
 import numpy as np
@@ -9,6 +10,9 @@ from scipy import special, stats
 from scipy.integrate import simpson
 
 import ghostgrid as gg
+from ghostgrid.integrals.nodes.cases import Cases
+from ghostgrid.integrals.nodes.smoothness import Smoothness
+from ghostgrid.integrals.nodes.tracers import Tracer
 from ghostgrid.physics.distributions import (
     Bernoulli,
     ByPopulation,
@@ -419,6 +423,40 @@ def test_a_step_in_redshift(step):
         gg.NumberCounts("radio", at=0.03, cumulative=True),
     )
     agree(model, counts, sum(model.predict(counts.replace(z=z)) for z in ((0, step), (step, 6))))
+
+
+def test_a_step_that_moves_within_a_batch():
+    counts, steps = gg.NumberCounts("radio", at=0.03, cumulative=True), [1.4, 1.403, 2.0, 7.0]
+    batch = MODEL.replace(radio=BrighterEarly(1.4)).predict(counts, radio_redshift=steps)
+    for step, values in zip(steps, batch, strict=True):
+        agree(MODEL.replace(radio=BrighterEarly(step)), counts, values)
+
+
+@relation
+class Evolving(gg.Relation):
+    shift: object
+
+    def distribution(self, log_mstar, log_sfr, z):
+        return Normal(21.3 + log_sfr + self.shift(log_mstar, z), 0.2)
+
+
+@pytest.mark.parametrize(
+    ("shift", "kinks", "smooth"),
+    [
+        (lambda m, z: np.log10(1 + z), [], True),
+        (lambda m, z: np.interp(z, [0.3, 1.7, 4], [0, 0.4, 0.1]), [0.3, 1.7, 4], True),
+        (lambda m, z: 0.2 * ((z > 2.2) & (m > 10.8)), [2.2], True),
+        (lambda m, z: 0.3 * np.maximum(m - 9 - z, 0), [], True),
+        (lambda m, z: 0.1 * np.floor(5 * z), [], False),
+    ],
+)
+def test_kinks_in_redshift_are_found(shift, kinks, smooth):
+    model, counts = MODEL.replace(radio=Evolving(shift)), gg.NumberCounts("radio", at=[0.01, 0.3])
+    found = Smoothness(model.chain, [Tracer.of(model.chain, "radio", counts.z)], counts.z)
+    assert sorted(found.kinks - MODEL.chain.redshift_kinks) == pytest.approx(kinks, abs=2e-8)
+    assert found.apart(lambda cases: cases.settings["smooth"], Cases.unvaried(model.chain)) == smooth
+    slices = np.round(np.arange(0, 6.01, 0.1), 1)
+    agree(model, counts, sum(model.predict(counts.replace(z=z)) for z in itertools.pairwise(slices)))
 
 
 @relation

@@ -39,7 +39,7 @@ def _probe(chain: Chain, tracer: Tracer) -> Distribution | None:
     """What a user's relation returns. Its fields have three axes if they follow the SFR, and two the type."""
     if tracer.slot is None or is_built_in(getattr(chain, tracer.slot)):
         return None
-    cases = Cases(chain, (), np.empty((1, 0))).select(slice(None), z=tracer.lowest_redshift)
+    cases = Cases.unvaried(chain).select(slice(None), z=tracer.lowest_redshift)
     log_sfr = np.zeros((3, 2, 4))
     points = Points(cases, np.zeros(4, np.int64), np.full(4, 10.0), log_sfr, np.array([[False], [True]]))
     with np.errstate(all="ignore"):

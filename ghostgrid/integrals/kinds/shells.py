@@ -10,6 +10,7 @@ from ghostgrid.integrals.kinds.axes import targets_of
 from ghostgrid.integrals.kinds.joint import Pair
 from ghostgrid.integrals.nodes.apparent import Magnitude, apparent
 from ghostgrid.integrals.nodes.cases import Cases
+from ghostgrid.integrals.nodes.smoothness import Smoothness
 from ghostgrid.integrals.nodes.tracers import Tracer
 from ghostgrid.observables import NumberCounts
 from ghostgrid.physics.census import EVERY_HALO, Weighting
@@ -67,7 +68,7 @@ class Shell:
         self._bands = bands = [Band(chain, member, floor_factor) for member in counts]
         self._together = together
         self._blends = [band.tracer for band in bands if isinstance(band.tracer, Magnitude)]
-        self.kinks = chain.redshift_kinks.union(*(tracer.redshift_kinks for tracer in self._blends))
+        self.smoothness = Smoothness(chain, [band.tracer for band in bands], counts[0].z)
         self._integral: Callable[[Cases], Floats]
         if together:
             tracers, targets = tuple(band.tracer for band in bands), tuple(band.targets for band in bands)
@@ -104,7 +105,8 @@ class Shell:
 
     def _by_bands(self, cases: Cases) -> Floats:
         """Each group of cases whose light was emitted between the same two bands."""
-        stretch = np.searchsorted(sorted(self.kinks), np.broadcast_to(cases.settings["z"], cases.count))
+        kinks = {z for tracer in self._blends for z in tracer.redshift_kinks}
+        stretch = np.searchsorted(sorted(kinks), np.broadcast_to(cases.settings["z"], cases.count))
         groups = [np.flatnonzero(stretch == which) for which in np.unique(stretch)]
         if self._together and len(self._blends) > 1:
             groups = list(np.arange(cases.count)[:, None])

@@ -1,5 +1,6 @@
 """Galaxies on the sky: counts, and what surveys see against redshift."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -25,14 +26,12 @@ class OnSky:
 
     def __init__(
         self,
-        chain: Chain,
         density: Callable[[Cases, Ints, Floats], Floats],
         kinks: set[float],
         bins: Floats,
         tolerance: float,
         floor: Floats | float,
     ) -> None:
-        self._smooth = chain.kinks_are_known
         self._density, self._bins, self._tolerance, self._floor = density, len(bins), tolerance, floor
         edges = [_panel_edges(kinks, low, high) for low, high in bins]
         self._bin = np.arange(len(bins)).repeat([len(edge) - 1 for edge in edges])
@@ -48,7 +47,7 @@ class OnSky:
         integral = (self._bins * np.arange(cases.count)[:, None] + self._bin).ravel()
         start, width = np.tile(self._start, cases.count), np.tile(self._width, cases.count)
         return integrate_panels(
-            integrand, integral, start, width, self._tolerance, self._floor, self._smooth
+            integrand, integral, start, width, self._tolerance, self._floor, bool(cases.settings["smooth"])
         ).reshape(cases.count, -1)
 
 
@@ -58,11 +57,14 @@ def _panel_edges(kinks: set[float], low: float, high: float) -> Floats:
     return np.append(split_evenly(edges[:-1], edges[1:], _WIDEST_PANEL)[1], edges[-1])
 
 
-def number_counts(chain: Chain, counts: Sequence[NumberCounts], tolerance: float) -> OnSky:
+def number_counts(
+    chain: Chain, counts: Sequence[NumberCounts], tolerance: float
+) -> Callable[[Cases], Floats]:
     """Several counts over one range of redshift."""
     shell = Shell(chain, counts, tolerance)
     floor = np.concatenate([np.full(member.size, member.floor) for member in counts])
-    return OnSky(chain, shell.at, shell.kinks, np.array([counts[0].z]), tolerance, floor)
+    on_sky = OnSky(shell.at, shell.smoothness.kinks, np.array([counts[0].z]), tolerance, floor)
+    return functools.partial(shell.smoothness.apart, on_sky)
 
 
 class Selected:
@@ -82,13 +84,16 @@ class Selected:
         together = len(counts) > 1 and counts[0].band != counts[1].band
         self._shell = shell = Shell(chain, counts, tolerance, together, weighting, floor_factor)
         self._tolerance, self._floor = tolerance, floor_factor * RedshiftDistribution.floor / SKY_VOLUME
-        self._edges = _panel_edges(shell.kinks, *counts[0].z) if chain.kinks_are_known else None
+        self._edges = _panel_edges(shell.smoothness.kinks, *counts[0].z)
         if self._bins is not None:
             volumes = np.diff(chain.cosmology.volume(self._bins)) if comoving else np.diff(self._bins)
             floor = floor_factor * volumes.min() * observable.floor
-            self._on_sky = OnSky(chain, self._density, shell.kinks, self._bins, tolerance, floor)
+            self._on_sky = OnSky(self._density, shell.smoothness.kinks, self._bins, tolerance, floor)
 
     def __call__(self, cases: Cases) -> Floats:
+        return self._shell.smoothness.apart(self._values, cases)
+
+    def _values(self, cases: Cases) -> Floats:
         places = len(self._at if self._bins is None else self._bins)
         owner = np.arange(cases.count).repeat(places)
         cosmology = cases.component("cosmology", owner)
@@ -106,7 +111,7 @@ class Selected:
             # Two surveys of one tracer have in common all the galaxies of the one that sees fewer.
             return self._shell.at(cases, owner, np.expm1(ln_expansion)).min(axis=1, keepdims=True)
 
-        if self._edges is None:
+        if not cases.settings["smooth"]:
             return exact(owner, np.log1p(z))
         return through_fits(exact, owner, np.log1p(z), self._edges, self._tolerance, self._floor)[:, None]
 

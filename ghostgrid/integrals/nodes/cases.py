@@ -33,6 +33,11 @@ class Cases:
         self.careful = False  # check every distribution, to name the cause of a failure
         self._bound: dict[str, Any] = {}
 
+    @classmethod
+    def unvaried(cls, chain: Chain) -> "Cases":
+        """The one case of the chain's own values."""
+        return cls(chain, (), np.empty((1, 0)))
+
     def __len__(self) -> int:
         return self.count
 

@@ -1,6 +1,7 @@
 """The leaves of the chain, each with at most one latent variable."""
 
 import dataclasses
+import functools
 from typing import Any
 
 import numpy as np
@@ -66,17 +67,24 @@ class Tracer:
             tracer, populations=frozenset.intersection(*populations), lowest_redshift=float(np.min(redshifts))
         )
 
+    @functools.cached_property
+    def labels(self) -> dict[str, Any]:
+        """What tells a relation that serves several tracers which one is meant."""
+        return {"band": self.band, "wavelength": self.wavelength, "attenuated": self.attenuated}
+
+    @property
+    def redshift_kinks(self) -> list[float]:
+        """Beside those of its relations."""
+        return []
+
     def link(self, slot: str, points: Points, log_mdust: Floats | None = None) -> Distribution:
         given = {
             "log_mstar": points.log_mstar,
             "log_sfr": points.log_sfr,
             "log_mdust": log_mdust,
             "passive": points.passive,
-            "band": self.band,
-            "wavelength": self.wavelength,
-            "attenuated": self.attenuated,
         }
-        return points.cases.distribution(slot, points.owner, given)
+        return points.cases.distribution(slot, points.owner, given | self.labels)
 
     def hidden(self, points: Points) -> Distribution | None:
         """The distribution of the latent variable."""

@@ -32,7 +32,7 @@ class Relation:
     """Higher redshifts are refused."""
 
     redshift_kinks: ClassVar[tuple[float, ...]] = ()
-    """Where the relation is not smooth in redshift. Naming them, even as (), saves nodes in counts."""
+    """The only redshifts at which it is not smooth. Unless a relation names them, they are searched for."""
 
 
 def exp10(x: Array) -> Array:
