@@ -26,13 +26,13 @@ def chains_path(path: Path) -> Path:
 
 
 def read_sets(path: str) -> dict[str, Floats]:
-    """A column for each parameter. Empty ones are left out, as is the unnamed index that pandas writes."""
+    """A column for each parameter. The unnamed index that pandas writes is left out."""
     table = read_columns(path)
     names = ["_".join(name.lower().split()) for name in table.names]
     columns = [
         (name, column)
         for name, column in zip(names, table.values.T, strict=False)
-        if not np.isnan(column).all() and (name or (column % 1).any())
+        if name or (column % 1 > 0).any()
     ]
     if not columns or len(dict(columns)) < len(columns):
         raise GhostgridError(f"{path} needs a header that names each column's parameter, once.")
