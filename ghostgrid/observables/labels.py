@@ -60,7 +60,7 @@ def label_all(
     taken = set(leading)
     for name in (name for key, array in arrays.items() for name in (key, *map(str, array.coords))):
         if name in taken:
-            raise GhostgridError(f"The name {name!r} would be used twice in the result; choose other keys.")
+            raise _used_twice(name)
         taken.add(name)
     return xr.Dataset(arrays)
 
@@ -75,43 +75,41 @@ def column_slices(observables: Mapping[str, Observable]) -> dict[str, slice]:
 
 
 class Labeller:
-    """Labels the results of one request again and again, reusing its coordinates."""
+    """Labels the results of one request again and again, by copying a blank one."""
 
     def __init__(self, observables: Mapping[str, Observable], single: bool) -> None:
         self._observables = observables
         self._single = single
         self._columns = column_slices(observables)
-        self._templates: dict[tuple[int, ...], xr.DataArray | xr.Dataset] = {}
+        self._latest: tuple[Hashable, Any, dict[str, xr.Variable]] = (None, None, {})
 
     def __call__(self, values: Floats, samples: Mapping[str, Floats]) -> xr.DataArray | xr.Dataset:
-        leading = values.shape[:-1]
-        template = self._templates.get(leading)
-        if template is None:
-            template = self._template(leading)
-            self._templates = {leading: template}
-            arrays = {template.name: template} if self._single else template
-            self._forms = {key: (arrays[key].dims, arrays[key].shape) for key in self._observables}
+        form, blank, outputs = self._latest
+        if form != (values.shape, *samples):
+            blank = self._blank(values.shape, samples)
+            outputs = {key: (blank if self._single else blank[key]).variable for key in self._observables}
+            self._latest = (values.shape, *samples), blank, outputs
         data = {
-            key: _variable(dims, values[..., self._columns[key]].reshape(shape))
-            for key, (dims, shape) in self._forms.items()
+            key: _variable(output.dims, values[..., self._columns[key]].reshape(output.shape))
+            for key, output in outputs.items()
         }
-        result: xr.DataArray | xr.Dataset
-        if isinstance(template, xr.DataArray):
-            result = template.copy(deep=False, data=data[str(template.name)])
-        else:
-            result = template.copy(deep=False, data=data)
-        if not samples:
-            return result
-        for name in samples.keys() & {*data, *template.coords}:
-            raise GhostgridError(f"The name {name!r} would be used twice in the result; choose other keys.")
-        return result.assign_coords(
-            {name: _variable(("sample",), column.copy()) for name, column in samples.items()}
-        )
+        result = blank.copy(deep=False, data=data[blank.name] if self._single else data)
+        for name, column in samples.items():
+            result.coords.variables[name].data = _variable(("sample",), column.copy())
+        return result
 
-    def _template(self, leading: tuple[int, ...]) -> xr.DataArray | xr.Dataset:
-        size = sum(observable.size for observable in self._observables.values())
-        blank, dims = np.broadcast_to(0.0, (*leading, size)), ("sample",) * len(leading)
-        if not self._single:
-            return label_all(self._observables, blank, dims)
-        ((key, observable),) = self._observables.items()
-        return label(observable, blank, key, dims)
+    def _blank(self, shape: tuple[int, ...], samples: Mapping[str, Floats]) -> xr.DataArray | xr.Dataset:
+        zeros, leading = np.broadcast_to(0.0, shape), ("sample",) * (len(shape) - 1)
+        blank: xr.DataArray | xr.Dataset
+        if self._single:
+            ((key, observable),) = self._observables.items()
+            blank = label(observable, zeros, key, leading)
+        else:
+            blank = label_all(self._observables, zeros, leading)
+        for name in samples.keys() & {*self._observables, *blank.coords}:
+            raise _used_twice(name)
+        return blank.assign_coords({name: _variable(leading, zeros[:, 0]) for name in samples})
+
+
+def _used_twice(name: str) -> GhostgridError:
+    return GhostgridError(f"The name {name!r} would be used twice in the result; choose other keys.")

@@ -178,12 +178,8 @@ def other_observables() -> Iterator[Row]:
         yield Row(what, f"{ratio:.1f}x ({name})", "<= 3x", ratio <= 3)
     yield Row("fiducial r band at 20 points, batches", f"{cost(r) * 1e6:.0f} us")
 
-    evaluate, labelled = model.evaluator(r), model.predict(r)
-    building = best_time(
-        lambda: xr.DataArray(labelled.values, coords={"magnitude": r.at}, attrs=labelled.attrs)
-    )
-    ratio = (best_time(lambda: model.predict(r)) - best_time(lambda: evaluate([]))) / building
-    yield Row("predict beyond the evaluator, in DataArrays built", f"{ratio:.1f}", "<= 2", ratio <= 2)
+    ratio = max(_labelling(model, r, offsets) for offsets in (theta[0, 0], theta[:4, 0]))
+    yield Row("`predict` beyond the evaluator, in DataArrays built", f"{ratio:.1f}", "<= 2", ratio <= 2)
 
     hubble, rng = model.evaluator(r, vary=["cosmology_h"]), np.random.default_rng(0)
     seconds = best_time(lambda: hubble(rng.uniform(0.6, 0.75, (32, 1))), 3) / 32
@@ -191,3 +187,14 @@ def other_observables() -> Iterator[Row]:
     counts = model.evaluator(gg.NumberCounts(870, at=points(1, 15)), vary=["cosmology_h"])
     seconds = best_time(lambda: counts(rng.uniform(0.6, 0.75, (8, 1))), 3) / 8
     yield Row("870 µm counts in a new cosmology", f"{seconds * 1e3:.1f} ms")
+
+
+def _labelling(model: gg.Model, observable: gg.Observable, offsets: Floats) -> float:
+    evaluate, result = (
+        model.evaluator(observable, vary="sfr_offset"),
+        model.predict(observable, sfr_offset=offsets),
+    )
+    coords = {name: (coordinate.dims, coordinate.values) for name, coordinate in result.coords.items()}
+    building = best_time(lambda: xr.DataArray(result.values, coords, result.dims, attrs=result.attrs))
+    labelled = best_time(lambda: model.predict(observable, sfr_offset=offsets))
+    return (labelled - best_time(lambda: evaluate(offsets[..., None]))) / building

@@ -40,6 +40,13 @@ def test_results_share_nothing_with_later_ones():
     assert MODEL.predict(R).identical(expected)
 
 
+def test_nor_do_their_samples():
+    for observables in (R, [R, COUNTS]):
+        first, second = (MODEL.predict(observables, sfr_sigma=values) for values in ([0.2, 0.3], [0.4, 0.5]))
+        assert first.sfr_sigma.values.tolist() == [0.2, 0.3]
+        assert second.sfr_sigma.values.tolist() == [0.4, 0.5]
+
+
 def test_evaluator_shapes_and_order():
     joint = gg.JointLuminosityFunction(R, gg.LuminosityFunction("radio", at=[21, 22]))
     evaluate = MODEL.evaluator([joint, COUNTS], vary=["sfr_offset", "smhm_norm"], sfr_sigma=0.25)
