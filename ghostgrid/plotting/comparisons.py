@@ -36,8 +36,7 @@ def _draw_values(ax: Axes, comparison: Comparison, label: str) -> None:
     line = "_" if len(x) == 1 else "-"
     ax.plot(x, comparison.prediction[order], line, color=style.BLUE, lw=2, ms=20, label=style.literal(label))
     style.draw_measurement(ax, data, style.INK, style.literal(data.citation.partition(",")[0] or data.name))
-    z = observable.coordinates.get("redshift")
-    style.title(ax, observable.long_name + (f", z = {z:g}" if z is not None and not z.ndim else ""))
+    style.title(ax, style.name_and_redshift(observable))
     style.draw_y_axis_near(ax, data, comparison.prediction)
     ax.tick_params(which="both", labelbottom=False)
     ax.legend(fontsize=8, frameon=False)

@@ -40,7 +40,7 @@ def plot_predictions(source: Source, observables: One | Several = None, **params
     for cell, observable in zip(cells, wanted.values(), strict=True):
         values = source.evaluator(observable, vary=(), **params)(np.empty(0)).reshape(observable.shape)
         ax = figure.add_subplot(cell)
-        style.title(ax, observable.long_name)
+        style.title(ax, style.name_and_redshift(observable))
         if not observable.axes:
             ax.text(0.5, 0.5, f"{values:.5g} {style.unit_text(observable.units)}", ha="center", va="center")
             ax.set_axis_off()

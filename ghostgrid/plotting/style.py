@@ -61,6 +61,11 @@ def axis_text(axis: Axis) -> str:
     return literal(axis.long_name or axis.name) + (f" [{unit_text(axis.units)}]" if axis.units else "")
 
 
+def name_and_redshift(observable: Observable) -> str:
+    z = observable.coordinates.get("redshift")
+    return observable.long_name + (f", z = {z:g}" if z is not None and not z.ndim else "")
+
+
 def title(ax: Axes, text: str) -> None:
     for pattern, spelling in _SPELLINGS.items():
         text = re.sub(pattern, spelling, text)
@@ -75,7 +80,7 @@ def along_x(observable: Observable) -> tuple[Floats, Ints]:
 
 def draw_measurement(ax: Axes, data: Measurement, colour: str, label: str | None = None) -> None:
     """Points with error bars and triangles for upper limits, or a dashed line for a published fit."""
-    x, limits = data.observable.axes[0].values, data.upper_limits
+    x, limits = data.points, data.upper_limits
     if not data.has_errors:
         order = np.argsort(x)
         ax.plot(x[order], data.values[order], "--", color=colour, lw=1.3, label=label and f"fit by {label}")

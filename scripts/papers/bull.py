@@ -18,7 +18,7 @@ import ghostgrid as gg
 from ghostgrid.plotting.style import BLUE, GREEN, INK, ORANGE, RED
 from scripts.papers import bull_chi_squared
 from scripts.papers.bull_chi_squared import DATA, RADIO_SLIP
-from scripts.papers.common import Results, Rows, Surveys, centres, draw_bands, draw_points, subplots
+from scripts.papers.common import Results, Rows, Surveys, draw_bands, draw_points, subplots
 
 PRIORS = Path(__file__).parents[2] / "tests/reference/priors.json"
 FITTED = ("g", "z", "radio")
@@ -109,7 +109,7 @@ def _draw_residuals(
     ax: Axes, models: Models, data: gg.Measurement, scale: float = 1.0, shift: float = 0.0
 ) -> None:
     """Each model against the data as its own fit took them: the paper's were scaled or shifted."""
-    x, model = centres(data), models.published
+    x, model = data.points, models.published
     function = gg.LuminosityFunction(data.observable.band, at=x)
     ax.fill_between(x, -data.error_low / data.values, data.error_high / data.values, color="0.87", lw=0)
     ax.axhline(0, color=INK, lw=0.7)
@@ -139,7 +139,7 @@ def passive_fraction(
     figure, ax = subplots(4.8, 3.5)
     models.draw(ax, gg.PassiveFraction(at=LOG_MSTAR), RED)
     if forming is not None and passive is not None:
-        x, *rows = np.intersect1d(centres(forming).round(3), centres(passive).round(3), return_indices=True)
+        x, *rows = np.intersect1d(forming.points.round(3), passive.points.round(3), return_indices=True)
         (blue, blue_error), (red, red_error) = (
             (data.values[kept], (data.error_low + data.error_high)[kept] / 2)
             for data, kept in zip((forming, passive), rows, strict=True)

@@ -11,7 +11,7 @@ import numpy as np
 
 import ghostgrid as gg
 from ghostgrid.arguments import Floats
-from scripts.papers.common import Rows, centres
+from scripts.papers.common import Rows
 
 HALOS = Path(__file__).parents[2] / "tests/reference/halo_mass_function.csv"
 PAPER = {"u": 161.0, "g": 49.2, "r": 156.0, "i": 85.0, "z": 34.1, "radio": 30.1}
@@ -22,7 +22,7 @@ RADIO_SLIP = 4 * math.log10(0.67 / 0.7)  # dex, in luminosity
 def optical(model: gg.Model, band: str, slips: bool) -> float:
     """Eq. 22. Like the paper, it takes the model at the centres of the bins."""
     data = gg.load_data(DATA[band])
-    predicted = model.predict(gg.LuminosityFunction(band, at=centres(data)))
+    predicted = model.predict(gg.LuminosityFunction(band, at=data.points))
     # Halving the data and their errors is the same as doubling the model.
     return float(data.chi_squared(predicted * (2 if slips else 1)))
 
@@ -30,7 +30,7 @@ def optical(model: gg.Model, band: str, slips: bool) -> float:
 def radio(model: gg.Model, slips: bool) -> float:
     """Eqs. 24 and 25: Barlow's series for asymmetric errors, in the logarithm of the density."""
     data = gg.load_data(DATA["radio"])
-    log_power = centres(data) + (RADIO_SLIP if slips else 0)
+    log_power = data.points + (RADIO_SLIP if slips else 0)
     offsets = data.offsets(model.predict(gg.LuminosityFunction("radio", at=log_power)))
     below, above = -np.log10(1 - data.error_low / data.values), np.log10(1 + data.error_high / data.values)
     return barlow(-offsets if slips else offsets, below, above)

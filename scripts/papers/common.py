@@ -42,13 +42,9 @@ def subplots(width: float, height: float, *shape: int, **options: Any) -> tuple[
     return figure, figure.subplots(*shape, **options)
 
 
-def centres(data: gg.Measurement) -> Any:
-    return data.observable.axes[0].values
-
-
 def draw_points(ax: Axes, data: gg.Measurement, scale: float = 1.0, **look: Any) -> None:
     errors = (scale * data.error_low, scale * data.error_high)
-    ax.errorbar(centres(data), scale * data.values, errors, fmt="o", ms=3.5, lw=1, **look)
+    ax.errorbar(data.points, scale * data.values, errors, fmt="o", ms=3.5, lw=1, **look)
 
 
 def draw_bands(ax: Axes, x: Any, samples: xr.DataArray, colour: str, label: str | None = None) -> None:

@@ -30,6 +30,7 @@ def test_a_curve_shows_the_prediction_in_order():
     expected = MODEL.predict(R, sfr_offset=0.2).sortby("magnitude")
     np.testing.assert_array_equal(ax.lines[0].get_data(), [expected.magnitude, expected])
     assert (ax.get_yscale(), ax.get_ylabel()) == ("log", "Mpc⁻³ mag⁻¹")
+    assert ax.get_title().split() == ["r", "luminosity", "function,", "z", "=", "0"]
 
 
 def test_every_shape_of_observable_can_be_drawn():
