@@ -71,10 +71,10 @@ class Response:
         return _sums(centre, low, high, weight, phase, starts, *response, COS, SIN)
 
     def reach(
-        self, first: Floats, last: Floats, weight: Floats, deviates: Floats, floor: Floats
+        self, first: Floats, last: Floats, weight: Floats, shares: Floats, floor: Floats
     ) -> tuple[Floats, Floats]:
-        """From a pilot, the reach for `Demand.add_boxes` and the rough results behind it."""
-        return _reach(first, last, weight, deviates, floor, self.matrix, self.bands)
+        """From a pilot whose deviates have these `shares`, the reach of `Boxes` and rough results."""
+        return _reach(first, last, weight, shares, floor, self.matrix, self.bands)
 
 
 # The four weights of a cubic B-spline, by falling powers of the position within a cell.
@@ -124,7 +124,9 @@ def _sums(
     targets, size = matrix.shape
     total, alias = np.empty((len(starts) - 1, targets)), np.empty((len(starts) - 1, targets), np.complex128)
     steps, density, early = np.empty(PERIOD * size), np.empty((3, size)), np.empty(PERIOD)
-    longest = max(np.diff(starts).max(), 1)
+    longest = 1
+    for case in range(len(total)):
+        longest = max(longest, starts[case + 1] - starts[case])
     rise, fall, heights, missed = np.empty((4, longest))
     rise_at, fall_at = np.empty((2, longest), np.uint32)
     start, stop, scale = 2.0, size - 3.0, 1 / step
@@ -196,12 +198,9 @@ def _sums(
 
 @kernel
 def _reach(
-    first: Floats, last: Floats, weight: Floats, deviates: Floats, floor: Floats, matrix: Floats, bands: Ints
+    first: Floats, last: Floats, weight: Floats, shares: Floats, floor: Floats, matrix: Floats, bands: Ints
 ) -> tuple[Floats, Floats]:
     _, components, cases, nodes = first.shape
-    shares = np.exp(-0.5 * deviates**2)
-    shares[1:-1] *= deviates[2:] - deviates[:-2]
-    shares /= shares.sum()
     targets, size = matrix.shape
     reach, density, gain = np.empty((cases, size + 1)), np.empty(size + 1), np.empty(size)
     rough = np.empty((cases, targets))
@@ -215,7 +214,7 @@ def _reach(
             weights = weight[c, case]
             for j in range(nodes - 1):
                 means[j] = math.sqrt(weights[j] * weights[j + 1])
-            for k in range(len(deviates)):
+            for k in range(len(shares)):
                 a, b = first[k, c, case], last[k, c, case]
                 for j in range(nodes - 1):
                     up, down = np.floor(min(a[j], a[j + 1])), np.floor(max(b[j], b[j + 1])) + 1

@@ -90,6 +90,14 @@ def _inverse(sigma: float, weight: float) -> float:
     return 1 / sigma if (sigma > 0) & (weight >= 0) else np.nan
 
 
+@inline
+def _longest(starts: Ints) -> int:
+    longest = 0
+    for i in range(len(starts) - 1):
+        longest = max(longest, starts[i + 1] - starts[i])
+    return longest
+
+
 @kernel
 def gaussian_sums(
     low: Floats,
@@ -103,8 +111,8 @@ def gaussian_sums(
 ) -> tuple[Floats, Floats]:
     """Sums and aliases, (integrals, targets), over Gaussians of shape (components, nodes)."""
     total = np.empty((len(starts) - 1, len(low)))
-    alias = np.empty_like(total)
-    longest = np.diff(starts).max()
+    alias = np.empty(total.shape)
+    longest = _longest(starts)
     inverse, terms = np.empty((len(mean), longest)), np.empty(longest)
     for case in range(len(total)):
         a, b = starts[case], starts[case + 1]
@@ -133,7 +141,7 @@ def gaussian_survey(
     Returns each node's share of the targets, and for each cell the widths that its Gaussian moves.
     """
     components, cases, nodes = mean.shape
-    share, jump = np.zeros_like(mean), np.empty((components, cases, nodes - 1))
+    share, jump = np.zeros(mean.shape), np.empty((components, cases, nodes - 1))
     inverse, terms = np.empty((components, nodes)), np.empty((components, nodes))
     for case in range(cases):
         for c in range(components):
@@ -170,8 +178,8 @@ def mixture_density(
     sin: Floats,
 ) -> tuple[Floats, Floats]:
     """The density of each integral's Gaussians at its own points `x`, and its worst relative alias."""
-    density, worst = np.empty_like(x), np.zeros(len(starts) - 1)
-    longest = np.diff(starts).max()
+    density, worst = np.empty(len(x)), np.zeros(len(starts) - 1)
+    longest = _longest(starts)
     inverses, heights = np.empty(longest), np.empty(longest)
     top, bottom = np.empty(longest), np.empty(longest)
     for case in range(len(worst)):
@@ -207,7 +215,8 @@ def mixture_density(
                 imaginary += term * sin[j]
             density[i] = value + check
             worst[case] = max(worst[case], (real * real + imaginary * imaginary) / (value + floor) ** 2)
-    return density, np.sqrt(worst)
+        worst[case] = math.sqrt(worst[case])
+    return density, worst
 
 
 @kernel

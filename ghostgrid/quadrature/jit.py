@@ -1,7 +1,8 @@
 """Compilation with numba, cached on disk where that is possible.
 
 numba notices edits only in a kernel's own file, so a kernel must not use one, or a constant that
-may change, from another file.
+may change, from another file. Kernels also avoid np.where, np.diff and assigning one array into another,
+each of which adds a second or more to the first run.
 """
 
 import contextlib
@@ -17,6 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Reordering lets sums vectorise. The flags that would assume away NaN and infinity stay off.
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
+    "no_cfunc_wrapper": True,  # unused, and slow to compile
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "arcp", "nsz"},
 }
@@ -44,7 +46,7 @@ def _cache_in(folder: str, compiled: Any) -> None:
 
 def inline(function: Function) -> Function:
     """A helper that is compiled into the kernels of its own file."""
-    return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
 def intrinsic(function: Callable[..., Any]) -> Any:

@@ -47,6 +47,12 @@ class Effort:
     edge_boost: float  # at the start of the range, from which a far tail's whole result may come
     deviates: Floats  # the pilot of an inner integral over a standard normal
 
+    @functools.cached_property
+    def shares(self) -> Floats:
+        """Of that normal, for each of the `deviates`."""
+        shares = np.exp(-0.5 * self.deviates**2) * np.gradient(self.deviates)
+        return shares / shares.sum()
+
 
 @functools.lru_cache(maxsize=256)
 def effort(tolerance: float, level: int) -> Effort:

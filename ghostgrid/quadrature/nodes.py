@@ -38,6 +38,7 @@ def place_nodes(
     cases, cells = density.shape
     width, reach = (high - low) / cells, filters.shape[1] // 2
     spacing, needed = np.empty((cases, cells + 1)), np.zeros(cases)
+    capacity = longest = 0
     for case in range(cases):
         wanted, step = density[case], spacing[case]
         for j in range(cells + 1):
@@ -50,10 +51,10 @@ def place_nodes(
             step[j] = min(step[j], step[j + 1] + _GROWTH * width)
             needed[case] += width / min(step[j], step[j + 1])
         needed[case] += 2 * reach + 20
-    room = np.where(needed < MAX_NODES, needed, 8.0)
-    capacity = int(room.sum()) + cases
+        room = int(needed[case]) + 1 if needed[case] < MAX_NODES else 8
+        capacity, longest = capacity + room, max(longest, room)
     x, weight, owner = np.empty(capacity), np.empty(capacity), np.empty(capacity, np.int64)
-    starts, points = np.zeros(cases + 1, np.int64), np.empty(int(room.max()) + 2 * reach + 1)
+    starts, points = np.zeros(cases + 1, np.int64), np.empty(longest + 2 * reach)
     for case in range(cases):
         step, start = spacing[case], starts[case]
         first, last = 0, cells

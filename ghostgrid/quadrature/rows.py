@@ -39,10 +39,10 @@ def fit_spacing(steps: Floats, inner: Floats, deviates: Floats, doubt: float) ->
     and highest u, and the steps there.
     """
     components, cases, count, cells = steps.shape
-    spacing, allowed = np.zeros((components, cases, cells, 4)), np.empty(count)
+    spacing, allowed, points = np.zeros((components, cases, cells, 4)), np.empty(count), np.empty(count)
     # Each step holds at a point nearer to the middle, where the weight is.
-    near = np.where(deviates[1:] > 0, deviates[:-1], deviates[1:])
-    points = near + 0.4 * (deviates[1:] + deviates[:-1] - 2 * near)
+    for k in range(count):
+        points[k] = deviates[k] + (0.4 if deviates[k + 1] > 0 else 0.6) * (deviates[k + 1] - deviates[k])
     for c in range(components):
         for case in range(cases):
             for j in range(cells):
@@ -142,7 +142,9 @@ def place_rows(
     Returns `mean` + `sigma` u and the weights of the double integral, each (ROW, rows); every row's
     component, outer node and that node's place in the PERIOD; and where each piece's rows start.
     """
-    rows = pieces[:, 3].sum()
+    rows = 0
+    for index in range(len(pieces)):
+        rows += pieces[index, 3]
     labels, row_starts = np.empty((3, rows), np.int64), np.zeros(len(pieces) + 1, np.int64)
     lowest, span, growth, part, begin, height, centre, scale = np.empty((8, rows))
     row = 0

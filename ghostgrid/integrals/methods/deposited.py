@@ -66,7 +66,7 @@ class Deposited(PlaneMethod):
         ends = np.array([response.grid.size + 1 for response in responses])
         if len(responses) == 1:
             first, last = map(by_case, responses[0].grid.edges(base.mean, low, high))
-            reach, rough = responses[0].reach(first, last, weight, effort.deviates, floor)
+            reach, rough = responses[0].reach(first, last, weight, effort.shares, floor)
             return Boxes(first, last, reach, ends.repeat(count), fineness / _CELL), rough
         centre, low, high = map(by_case, (base.mean, low, high))
         first, last = np.empty((2, *centre.shape))
@@ -74,9 +74,7 @@ class Deposited(PlaneMethod):
         for i, response in enumerate(responses):
             case = np.s_[..., i : i + 1, :]
             first[case], last[case] = edges = response.grid.edges(centre[case], low[case], high[case])
-            reach[i, : ends[i]], rough[i] = response.reach(
-                *edges, weight[case].copy(), effort.deviates, floor
-            )
+            reach[i, : ends[i]], rough[i] = response.reach(*edges, weight[case].copy(), effort.shares, floor)
         return Boxes(first, last, reach, ends, fineness / _CELL), rough
 
     def _at_nodes(self, plane: Plane) -> tuple[Floats, Floats, Floats]:

@@ -15,7 +15,7 @@ from ghostgrid.integrals.methods.plane import MARGIN, Plane, PlaneMethod
 from ghostgrid.integrals.nodes.galaxies import Galaxies, Points
 from ghostgrid.integrals.nodes.shapes import effective_width
 from ghostgrid.physics.blends import deviate_of
-from ghostgrid.physics.distributions import Array, standard_normal_pdf
+from ghostgrid.physics.distributions import Array
 from ghostgrid.quadrature.arrays import filled
 from ghostgrid.quadrature.demand import Demand
 from ghostgrid.quadrature.pairs import PairSums, Side
@@ -44,7 +44,7 @@ class Paired(PlaneMethod):
         step *= 1.0 if any(targets.pointwise for targets in request.targets) else 2.0
         self._sums = _pair_sums(residuals, correlation, request.targets, step)
         extents = [(side.origin, side.origin + side.size * side.step) for side in self._sums.sides]
-        least = self._least_result(parts, demand.weight[components][:, 0], effort.deviates)
+        least = self._least_result(parts, demand.weight[components][:, 0], effort.shares)
         self._left_out = least * left_out_share(effort)
         floor = max(request.floor.min(), least)
         need = functools.partial(demand_everywhere, demand, inner, components, points.log_sfr.shape, floor)
@@ -80,16 +80,15 @@ class Paired(PlaneMethod):
         self._sums.deposit(self._grid, ends, plane.weight, plane.phase, self._widths)
         return 0.0, np.zeros(1, complex)
 
-    def _least_result(self, parts: list[tuple[Any, Array, Array]], weight: Floats, deviates: Floats) -> float:
+    def _least_result(self, parts: list[tuple[Any, Array, Array]], weight: Floats, shares: Floats) -> float:
         """Of cumulative results, roughly and from below: as if all galaxies were edge-on and uncorrelated."""
         if not all(targets.cumulative for targets in self.request.targets):
             return 0.0
-        shares = np.gradient(deviates) * standard_normal_pdf(deviates)
         first, second = (
             base.cdf(targets.high.min() - most)
             for (base, _, most), targets in zip(parts, self.request.targets, strict=True)
         )
-        return float((shares[:, None, None] / shares.sum() * first * second * weight).sum())
+        return float((shares[:, None, None] * first * second * weight).sum())
 
     def _correlation(self, points: Points) -> float:
         colours = points.cases.component("colours", 0)
