@@ -79,7 +79,7 @@ def ready_speed() -> Iterator[Row]:
         yield Row(
             f"ready emulator, {name}: a set alone, among 128, among 12,800; by predict",
             f"{one * 1e6:.0f}, {usual * 1e6:.1f}, {large * 1e6:.1f} us; {labelled * 1e6:.0f} us",
-            "no dearer in the larger batch, within 1.5x",
+            "12,800 within 1.5x of 128",
             large <= 1.5 * usual,
         )
     random = np.random.default_rng(0)  # each request is new, so that none is remembered
