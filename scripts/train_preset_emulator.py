@@ -1,6 +1,6 @@
 """Make the emulator of `fiducial` that ships in the package: `python -m scripts.train_preset_emulator`.
 
-Run it after any change to the preset or to its relations. It takes about eight minutes of processor time.
+Run it after any change to the preset or to its relations. It takes about ten minutes of processor time.
 
 One network for all the outputs is several times less accurate than one for each family of them, which needs
 only the parameters that act on that family. So this trains four, and joins them.

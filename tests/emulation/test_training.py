@@ -3,11 +3,12 @@ import pytest
 from scipy.optimize import approx_fprime
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import DotProduct, RationalQuadratic
-from sklearn.neural_network import MLPRegressor
 
 import ghostgrid as gg
 from ghostgrid.emulation.fitting.likelihood import MetricKernel, log_posterior
-from ghostgrid.emulation.fitting.network import gradients
+from ghostgrid.emulation.fitting.network import Plan, fit_network
+from ghostgrid.emulation.fitting.soap import Soap
+from ghostgrid.emulation.progress import part
 from ghostgrid.emulation.regressors import Process
 from ghostgrid.emulation.surfaces.warp import Warp
 from tests.emulation.toys import BOX, OUTPUTS, RIDGE_BOX, ridges, runs_of, schechter
@@ -68,18 +69,18 @@ def test_a_grid_is_not_flattered_by_its_own_nodes(method, tmp_path):
     assert gg.validate(emulator, 500, schechter).attrs["p95"] < emulator.errors().attrs["p95"]
 
 
-def test_the_networks_gradient_is_scikit_learns():
-    inputs = np.random.default_rng(0).uniform(-1, 1, (50, 8))
-    descent = {"solver": "sgd", "momentum": 0.0, "learning_rate_init": 0.01, "alpha": 0.0}
-    peer = MLPRegressor(hidden_layer_sizes=(7, 6), activation="tanh", random_state=0, **descent)
+def interrupt(*_):
+    raise KeyboardInterrupt
 
-    def after_a_step():
-        peer.partial_fit(inputs, ridges(inputs))
-        return [np.vstack(pair) for pair in zip(peer.intercepts_, peer.coefs_, strict=True)]
 
-    before, after = after_a_step(), after_a_step()
-    for ours, old, new in zip(gradients(before, inputs, ridges(inputs)), before, after, strict=True):
-        np.testing.assert_allclose(ours, (old - new) / 0.01, atol=1e-12)
+@pytest.mark.parametrize(
+    ("update", "error"), [(interrupt, KeyboardInterrupt), (lambda *_: None, gg.GhostgridError)]
+)
+def test_the_network_stops_at_ctrl_c_or_if_its_update_rule_is_unused(monkeypatch, update, error):
+    monkeypatch.setattr(Soap, "update_params", update)
+    inputs = np.random.default_rng(0).uniform(-1, 1, (300, 8))
+    with pytest.raises(error):
+        fit_network(inputs, ridges(inputs), Plan(15, 2, 200, 0.0), 0, part(None))
 
 
 def test_likelihood_gradient_matches_finite_differences():

@@ -1,14 +1,13 @@
-"""Training a tanh network on the principal components.
-
-scikit-learn's `MLPRegressor` has no public way to take another update rule than its own, so the gradient
-is computed here. A test compares it with scikit-learn's.
-"""
+"""Training scikit-learn's network on the principal components."""
 
 import dataclasses
-from itertools import pairwise
+import warnings
 from typing import Self
 
 import numpy as np
+import sklearn
+from numpy.typing import ArrayLike
+from sklearn.neural_network import MLPRegressor
 
 from ghostgrid.arguments import Floats
 from ghostgrid.emulation.fitting.components import principal_components
@@ -16,6 +15,7 @@ from ghostgrid.emulation.fitting.polynomial import fit_polynomial
 from ghostgrid.emulation.fitting.soap import Soap
 from ghostgrid.emulation.progress import Progress
 from ghostgrid.emulation.regressors import Network
+from ghostgrid.errors import GhostgridError
 
 _BATCH = 256
 _ROUND = 100  # steps between reports of progress
@@ -60,46 +60,47 @@ def fit_network(inputs: Floats, targets: Floats, plan: Plan, seed: int, progress
     scale = float(scores[:, 0].std()) / 2 or 1.0
     scores, features = (scores / scale).astype(np.float32), inputs.astype(np.float32)
 
+    learner = MLPRegressor(
+        hidden_layer_sizes=(plan.width,) * plan.depth,
+        activation="tanh",
+        alpha=0.0,
+        batch_size=_BATCH,
+        shuffle=False,
+        n_iter_no_change=plan.steps,
+        random_state=seed,
+    )
     random = np.random.default_rng(seed)
-    sizes = [inputs.shape[1], *[plan.width] * plan.depth, len(basis)]
-    layers = [_glorot(random, *shape) for shape in pairwise(sizes)]
+    rows = random.integers(len(inputs), size=_BATCH)
+    _learn(learner, features[rows], scores[rows])
+    # The first step made an Adam. scikit-learn has no public way to choose another rule.
     rounds = -(-plan.steps // _ROUND)
-    soap = Soap(layers, plan.rate, rounds * _ROUND, plan.decay)
-
-    def trained() -> Network:
-        first, *hidden, last = layers
-        return Network(last * scale, basis, mean, first, np.array(hidden))
-
+    learner._optimizer = soap = Soap(learner.coefs_, plan.rate, rounds * _ROUND, plan.decay)
     for done in range(rounds):
         progress(f"training a {plan.depth} x {plan.width} network", done / rounds)
-        for rows in random.integers(len(inputs), size=(_ROUND, _BATCH)):
-            soap.step(gradients(layers, features.take(rows, 0), scores.take(rows, 0)))
+        rows = random.integers(len(inputs), size=_ROUND * _BATCH)
+        _learn(learner, features[rows], scores[rows])
+        if not soap.taken:
+            raise GhostgridError(
+                f"scikit-learn {sklearn.__version__} ignores the network's update rule. "
+                'Install an earlier one ("scikit-learn<1.11"), or train with method="gp".'
+            )
         if missing.any():
             # A missing value that equals the prediction pulls on nothing.
-            targets = np.where(missing, trained()(inputs), targets)
+            targets = np.where(missing, _plain(learner, scale, basis, mean)(inputs), targets)
             scores = ((targets - mean) @ basis.T / scale).astype(np.float32)
-    return trained()
+    return _plain(learner, scale, basis, mean)
 
 
-def gradients(layers: list[Floats], inputs: Floats, targets: Floats) -> list[Floats]:
-    """Of half the squared error, averaged over the rows, by each layer. A layer's first row is its bias."""
-    units = [inputs]
-    for layer in layers:
-        sums = units[-1] @ layer[1:]
-        sums += layer[0]
-        units.append(sums if layer is layers[-1] else np.tanh(sums, sums))
-    pull = (units.pop() - targets) / len(inputs)
-    ones, found = np.ones(len(inputs), inputs.dtype), [np.empty_like(layer) for layer in layers]
-    for layer, below, gradient in zip(layers[::-1], units[::-1], found[::-1], strict=True):
-        np.matmul(ones, pull, out=gradient[0])
-        np.matmul(below.T, pull, out=gradient[1:])
-        if below is not inputs:
-            pull = pull @ layer[1:].T
-            pull *= 1 - below * below
-    return found
+def _learn(learner: MLPRegressor, features: ArrayLike, scores: Floats) -> None:
+    with warnings.catch_warnings():
+        # scikit-learn turns Ctrl-C into a warning and carries on.
+        warnings.filterwarnings("error", "Training interrupted")
+        try:
+            learner.partial_fit(features, scores[:, 0] if scores.shape[1] == 1 else scores)
+        except UserWarning as warning:
+            raise warning.__context__ or warning from None
 
 
-def _glorot(random: np.random.Generator, inputs: int, outputs: int) -> Floats:
-    """Starting weights that keep the spread of the units alike in all layers (Glorot & Bengio 2010)."""
-    limit = (6 / (inputs + outputs)) ** 0.5
-    return random.uniform(-limit, limit, (1 + inputs, outputs)).astype(np.float32)
+def _plain(learner: MLPRegressor, scale: float, basis: Floats, mean: Floats) -> Network:
+    first, *hidden, last = (np.vstack(pair) for pair in zip(learner.intercepts_, learner.coefs_, strict=True))
+    return Network(last * scale, basis, mean, first, np.array(hidden))
