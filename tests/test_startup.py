@@ -34,9 +34,9 @@ print(gg.__file__, len(compiled.buffer))
 """
 
 
-def python(*arguments, **options):
+def python(*arguments, says="", **options):
     done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, **options)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (0, says)
     return done.stdout
 
 
@@ -81,7 +81,8 @@ def test_a_read_only_install_without_a_home_works_and_keeps_its_kernels(tmp_path
     places = {"HOME": tmp_path / "file" / "home", "TMPDIR": tmp_path / "tmp", "PYTHONPATH": install.parent}
     options = {"cwd": tmp_path, "env": kept | {name: str(path) for name, path in places.items()}}
 
-    out = python("-m", "ghostgrid", "compare", "fiducial", "mauch-radio-fit", "--plot", "a.png", **options)
+    command = ("-m", "ghostgrid", "compare", "fiducial", "mauch-radio-fit", "--plot", "a.png")
+    out = python(*command, says="Wrote a.png\n", **options)
     assert "dex" in out and (tmp_path / "a.png").exists()
     again = "gg.compare(gg.Model.from_preset(), gg.load_data('mauch-radio-fit'))"
     assert python("-c", COUNTING_COMPILATIONS.format(again), **options) == f"{install / '__init__.py'} 0\n"

@@ -10,6 +10,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ghostgrid.cli.outputs.console import note
 from ghostgrid.errors import GhostgridError
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ def image(figure: Figure, suffix: str = ".png") -> bytes:
 
 def save_figure(figure: Figure, path: Path) -> None:
     write_file(path, image(figure, path.suffix))
+    note(f"Wrote {path}")
 
 
 def save_listings(listings: Sequence[Listing], path: Path) -> None:
@@ -56,6 +58,7 @@ def save_listings(listings: Sequence[Listing], path: Path) -> None:
     text = io.StringIO()
     write_csv(listings, text)
     write_file(path, text.getvalue().encode())
+    note(f"Wrote {path}")
 
 
 def sibling(path: Path, tag: str) -> Path:
