@@ -1,8 +1,24 @@
-"""Bull's fit and the joint calibration, through the emulator and without.
+"""Fits through the emulator, against exact runs and against emcee. The rows on real data need the
+[surveys' files](data.md).
 
-It takes about a quarter of an hour, and needs the surveys' files (docs/data.md).
+- **Mock data.** Noisy mass and luminosity functions of the default model are fitted with 2, 8 and 25
+  parameters, with default options.
+- **Coverage.** 200 fits of 3 parameters, each to a mock of another true model, count how often the credible
+  intervals hold the truth. Each is then checked at another redshift, against the true model and against one
+  with the wrong evolution of `smhm_beta`.
+- **Bull's fit** has 17 parameters, and the paper's 43 points of g, z and radio data in the right units. Its
+  posterior has two modes, and lies against several limits. It is run to 4,000 effective samples, four times
+  what its target of time allows for, since a mean of 1,000 is itself uncertain by 0.03 sigma.
+- **The long exact run** of Bull's fit uses no emulator, and takes about 15 minutes. Its means and widths are
+  therefore stored, in the logarithm where the prior is, with log-probabilities that show that it is still the
+  same posterior. `python -m scripts.benchmarks.inference` runs it again.
+- **emcee** uses its default move on exact quadrature. It is vectorised, and starts from posterior samples.
+  On Bull's fit it does not converge, which flatters its count of effective samples.
+- **The [joint calibration](calibration.md)** without the emulator is a projection: the fixed number of steps
+  in its warm-up, times the measured cost of a step.
 """
 
+import json
 import tempfile
 import time
 from collections.abc import Iterator
@@ -18,7 +34,55 @@ from ghostgrid.inference.sampling.sampler import Sampler
 from ghostgrid.inference.sampling.state import State
 from ghostgrid.tabulation.box import Box
 from scripts import calibrate
-from scripts.benchmarks.harness import REFERENCE, Row, load_box, yardstick
+from scripts.benchmarks.harness import REFERENCE, Row, best_time, load_box, yardstick
+from scripts.benchmarks.startup import cpu_seconds
+
+EXACT_RUN = REFERENCE / "bull_posterior.json"
+
+
+def mock_posterior(parameters: int) -> gg.Posterior:
+    """Priors span six of the calibration's standard deviations either way. More parameters get more data."""
+    model, random, spread = gg.Model.from_preset(), np.random.default_rng(1), gg.fiducial_samples()
+    wanted = [
+        gg.LuminosityFunction("i", bins=np.linspace(-23, -18, 11), z=0.3),
+        gg.LuminosityFunction("radio", bins=np.linspace(20, 23.5, 11), z=1),
+        *(
+            gg.MassFunction(bins=np.linspace(9, 11.4, 11), z=z, population=population)
+            for z in (0, 1, 2)
+            for population in ("star_forming", "passive")
+        ),
+    ]
+    data = []
+    for observable in wanted[: max(1, parameters // 2)]:
+        values = model.predict(observable).values
+        noisy, errors = values * random.normal(1, 0.08, values.size), 0.08 * values
+        data.append(gg.Measurement("mock", observable, noisy, errors, errors))
+    priors = {}
+    for name in list(spread)[:parameters]:
+        known, width = model.parameters[name], 6 * spread[name].std()
+        priors[name] = (max(known.value - width, known.low), min(known.value + width, known.high))
+    return gg.Posterior(model, data, priors)
+
+
+def mocks() -> Iterator[Row]:
+    gg.fit(mock_posterior(2), samples=10)  # so that imports are not timed
+    for parameters in (2, 8, 25):
+        posterior = mock_posterior(parameters)
+        chains, seconds, _ = timed_fit(posterior)
+        yield Row(
+            f"a fit of {parameters} parameters to {posterior.size} mock values",
+            f"{seconds:.1f} s, {chains.record['exact_calls']:,} exact sets",
+        )
+    for draws in (1000, 10_000):
+        seconds = best_time(lambda n=draws: gg.check(chains, posterior.likelihoods[0], n=n), repeats=1)
+        yield Row(f"a predictive check of one luminosity function, {draws:,} draws", f"{seconds:.2f} s")
+
+
+def commands() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        cpu_seconds("ghostgrid init --fit", folder)
+        for line in ("ghostgrid fit recipe.toml", "ghostgrid check recipe.toml"):
+            yield Row(f"`{line}` on the example recipe", f"{cpu_seconds(line, folder):.1f} s")
 
 
 def bull_posterior() -> gg.Posterior:
@@ -43,7 +107,7 @@ def timed_fit(posterior: gg.Posterior, **options: Any) -> tuple[gg.Chains, float
 
 def emcee_rate(posterior: gg.Posterior, chains: gg.Chains, steps: int) -> float:
     """Effective samples a CPU second for emcee's default move, vectorised and spared its burn-in."""
-    start = emcee.State(chains.samples[:, -1], random_state=np.random.RandomState(0).get_state())
+    start = emcee.State(chains.samples[:40, -1], random_state=np.random.RandomState(0).get_state())
     sampler = emcee.EnsembleSampler(*start.coords.shape, posterior, vectorize=True)
     began = time.process_time()
     sampler.run_mcmc(start, steps)
@@ -54,35 +118,47 @@ def emcee_rate(posterior: gg.Posterior, chains: gg.Chains, steps: int) -> float:
 def rate_row(name: str, chains: gg.Chains, seconds: float, theirs: float) -> Row:
     ours = chains.effective_size.min() / seconds
     measured = f"{ours / theirs:,.0f}x ({ours:,.0f} against {theirs:.3g} a second)"
-    return Row(
-        f"effective samples against emcee on quadrature, {name}", measured, ">= 20x", ours >= 20 * theirs
-    )
+    return Row(f"{name}: effective samples a second, over emcee's", measured, ">= 20x", ours >= 20 * theirs)
+
+
+def moments(chains: gg.Chains) -> dict[str, list[float]]:
+    standard = chains.prior.to_standard(chains.flat)
+    return {"means": standard.mean(axis=0).tolist(), "widths": standard.std(axis=0).tolist()}
+
+
+def record_exact_run(chains: gg.Chains) -> None:
+    record = moments(chains) | {
+        "exact_sets": chains.record["exact_calls"],
+        "effective_samples": round(chains.effective_size.min()),
+        "points": chains.samples[:4, -1].tolist(),
+        "log_probabilities": chains.log_probability[:4, -1].tolist(),
+    }
+    lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in record.items())
+    EXACT_RUN.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
 def bull() -> Iterator[Row]:
-    posterior = bull_posterior()
-    chains, seconds, _ = timed_fit(posterior)
+    posterior, exact = bull_posterior(), json.loads(EXACT_RUN.read_text())
+    chains, seconds, sampling = timed_fit(posterior, samples=4000)
     best, calls = chains.record["chi_squared"], seconds / yardstick()
-    yield Row("Bull's 17 parameters: best chi-squared", f"{best:.1f}", "<= 125", best <= 125)
+    yield Row("Bull's fit: the best chi-squared", f"{best:.1f}", "<= 125", best <= 125)
     measured = (
         f"{calls:,.0f} yardsticks ({seconds:.0f} s; R-hat {chains.r_hat.max():.3f}, "
         f"{chains.effective_size.min():,.0f} effective, {chains.record['exact_calls']:,} exact sets)"
     )
-    yield Row("the same: all stages, to convergence", measured, "<= 3,000", calls <= 3000)
+    yield Row("Bull's fit: all stages, to convergence", measured, "<= 3,000", calls <= 3000)
+    yield rate_row("Bull's fit after its warm-up", chains, sampling, emcee_rate(posterior, chains, 3500))
 
-    # Longer, since with 1,000 effective samples a mean is itself uncertain by 0.03 sigma.
-    chains, _, sampling = timed_fit(posterior, samples=4000, seed=1)
-    yield rate_row("17 parameters, corrected", chains, sampling, emcee_rate(posterior, chains, 5000))
-    exact, seconds, _ = timed_fit(posterior, method="tempered", samples=1200, seed=2)
-    ours, theirs = (posterior.prior.to_standard(found.flat) for found in (chains, exact))
-    shift = np.abs((ours.mean(axis=0) - theirs.mean(axis=0)) / theirs.std(axis=0)).max()
-    width = np.abs(ours.std(axis=0) / theirs.std(axis=0) - 1).max()
-    size = (
-        f"{exact.record['exact_calls']:,} sets, {seconds:.0f} s, {exact.effective_size.min():,.0f} effective"
+    drift = np.abs(posterior(exact["points"]) - exact["log_probabilities"]).max()
+    size = f"{exact['exact_sets']:,} sets, {exact['effective_samples']:,} effective"
+    yield Row(
+        f"the long exact run ({size}): its log-probabilities today", f"within {drift:.3f}", "0.1", drift < 0.1
     )
-    yield Row("the exact run for comparison", size)
-    yield Row("means against it, at worst", f"{shift:.3f} sigma", "<= 0.1", shift <= 0.1)
-    yield Row("widths against it, at worst", f"{width:.1%}", "<= 10%", width <= 0.1)
+    ours = moments(chains)
+    shift = np.abs(np.subtract(ours["means"], exact["means"]) / exact["widths"]).max()
+    width = np.abs(np.divide(ours["widths"], exact["widths"]) - 1).max()
+    yield Row("Bull's fit against it: the worst mean", f"{shift:.3f} sigma", "<= 0.1", shift <= 0.1)
+    yield Row("Bull's fit against it: the worst width", f"{width:.1%}", "<= 10%", width <= 0.1)
 
 
 def stored_emulator() -> Iterator[Row]:
@@ -96,11 +172,11 @@ def stored_emulator() -> Iterator[Row]:
         table = gg.tabulate(model, wanted, gg.Sobol(box, 2048), Path(folder, "table.zarr"), workers=1)
         emulator = gg.Emulator.fit(table)
     chains, seconds, _ = timed_fit(gg.Posterior(emulator, data, box), method="tempered", samples=20_000)
-    theirs = emcee_rate(gg.Posterior(model, data, box), chains, 1500)
-    yield rate_row("5 parameters, a stored emulator", chains, seconds, theirs)
+    theirs = emcee_rate(gg.Posterior(model, data, box), chains, 1200)
+    yield rate_row("5 parameters on a stored emulator", chains, seconds, theirs)
 
 
-def synthetic(fits: int = 100) -> Iterator[Row]:
+def synthetic(fits: int = 200) -> Iterator[Row]:
     """Fits to noisy mass functions of known models, checked at another redshift, with and without a fault."""
     model, random = gg.Model.from_preset("literature"), np.random.default_rng(0)
     priors = {"smhm_norm": (0.03, 0.05, "log"), "smhm_log_m1": (11.3, 11.9), "smhm_sigma": (0.05, 0.3)}
@@ -115,10 +191,12 @@ def synthetic(fits: int = 100) -> Iterator[Row]:
     ranks, true, wrong = [], [], []
     for seed, truth in enumerate(Box(priors).random(fits, random)):
         params = dict(zip(priors, truth, strict=True))
-        chains = gg.fit(gg.Posterior(model, observe(0, **params), priors), starts=4, seed=seed)
+        chains = gg.fit(
+            gg.Posterior(model, observe(0, **params), priors), chains=16, samples=400, starts=2, seed=seed
+        )
         ranks.append((chains.flat < truth).mean(axis=0))
         for found, fault in ((true, {}), (wrong, {"smhm_beta_z": 0.0})):
-            found.append(gg.check(chains, observe(1, **params, **fault), seed=seed).p_values)
+            found.append(gg.check(chains, observe(1, **params, **fault), n=400, seed=seed).p_values)
     for level in (0.68, 0.95):
         covered = (np.abs(np.array(ranks) - 0.5) < level / 2).mean()
         margin = 2 * np.sqrt(level * (1 - level) / fits)
@@ -144,12 +222,9 @@ def calibration() -> Iterator[Row]:
     yield Row("joint calibration through the emulator", f"{seconds:.0f} s, {sets:,} exact sets")
 
     # Without the emulator it is too slow to run here, so a set is timed. The warm-up's length is fixed.
-    sampler = Sampler(
-        posterior, State(), emulate=False, stand_in=None, seed=0, report=str, **calibrate.OPTIONS
-    )
-    points, start = sampler.around_modes(4096, 1.0, np.random.default_rng(0)), time.process_time()
-    for batch in np.split(points, 4):
-        sampler.exact(batch)
+    sampler = Sampler(posterior, State(), emulate=False, stand_in=None, seed=0, **calibrate.OPTIONS)
+    points, start = sampler.around_modes(1024, 1.0, np.random.default_rng(0)), time.process_time()
+    sampler.exact(points)
     each = (time.process_time() - start) / len(points)
     ratio = each * sampler.warm_up_steps / seconds
     measured = f"{ratio:.0f}x as long ({sampler.warm_up_steps:,} sets at a measured {1e3 * each:.2f} ms)"
@@ -160,9 +235,18 @@ def fiducial() -> Iterator[Row]:
     for name, offsets in calibrate.offsets(gg.Model.from_preset(), list(calibrate.FLOORS)).items():
         if limit := calibrate.GOALS.get(name):
             median = np.median(offsets)
-            yield Row(f"fiducial against {name}", f"{median:.3f} dex", f"<= {limit}", median <= limit)
+            yield Row(
+                f"`fiducial` against {name}: the median offset",
+                f"{median:.3f} dex",
+                f"<= {limit}",
+                median <= limit,
+            )
 
 
 def measure() -> Iterator[Row]:
-    for part in (fiducial, synthetic, stored_emulator, bull, calibration):
+    for part in (mocks, commands, synthetic, stored_emulator, bull, calibration, fiducial):
         yield from part()
+
+
+if __name__ == "__main__":
+    record_exact_run(gg.fit(bull_posterior(), method="tempered", samples=1800, seed=2, budget=10**5))
