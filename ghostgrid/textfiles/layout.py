@@ -78,16 +78,17 @@ class Layout:
 
 
 def find_layout(lines: Iterable[str]) -> Layout:
+    """From a file's first lines. Which columns hold numbers tells its header from its rows."""
     head = _head(lines)
     content = [(number, line) for number, line in head if is_content(line)]
     if not content:
         raise GhostgridError("it has no rows of numbers.")
-    # A comment may be the header, but not a sentence that happens to have a word for each column.
-    comments = [(n, line.lstrip("# \t")) for n, line in head if is_comment(line) and not _PROSE.search(line)]
+    comments = [(number, line.lstrip("# \t")) for number, line in head if is_comment(line)]
     declared = ecsv.Header.from_lines(line for _, line in head)
-    separator, width = (
-        (declared.separator, len(declared.columns)) if declared else _separator(content, comments)
-    )
+    if declared:
+        separator, width = declared.separator, len(declared.columns)
+    else:
+        separator, width = _separator(content, comments)
     rows = [(number, split(line, separator)) for number, line in content]
     full = [row for _, row in rows if len(row) == width][-50:]
     numeric = [i for i in range(width) if any(is_number(row[i]) for row in full)]
@@ -100,17 +101,16 @@ def find_layout(lines: Iterable[str]) -> Layout:
         headings = _headings(rows, width, numeric)
         first_line = _first_line(rows, headings, width, numeric) or head[-1][0] + 1
         if not headings or (len(headings) == 1 and _are_units(headings[0][1])):
-            above = [
-                (number, _names(line, separator, width)) for number, line in comments if number < first_line
-            ]
+            above = [(n, _names(line, separator, width)) for n, line in comments if n < first_line]
             headings = [row for row in above if _is_heading(row[1], width, numeric)] + headings
     names, units = _names_and_units([row for _, row in headings])
     units = [str(column.get("unit", "")) for column in declared.columns.values()] if declared else units
+
     sample = [row for number, row in rows if number >= first_line and len(row) == width]
     preamble = "".join(line for number, line in head if number < first_line)
-    mark = cells.decimal_mark(row[i] for row in sample for i in numeric) if "," in str(sample) else "."
+    mark = cells.decimal_mark(row[i] for row in sample for i in numeric)
     layout = Layout(separator, width, numeric, names, units, first_line, preamble, sample, mark, declared)
-    for number, line in head:
+    for number, line in head:  # the first rows may look like comments
         if (headings[-1][0] if headings else 0) < number < first_line:
             layout.check_comment(number, line)
     return layout
@@ -150,9 +150,13 @@ def _separator(content: list[Line], comments: list[Line]) -> tuple[str, int]:
 
 
 def _names(line: str, separator: str, width: int) -> list[str]:
-    """Between blanks, a unit in brackets belongs to the name before it."""
+    """Between blanks, a unit in brackets belongs to the name before it, and a sentence names nothing."""
     names = split(line, separator)
-    return _NAME_WITH_UNIT.findall(line) if separator == " " and len(names) > width else names
+    if separator != " ":
+        return names
+    if _PROSE.search(line):
+        return []
+    return _NAME_WITH_UNIT.findall(line) if len(names) > width else names
 
 
 def _is_heading(row: list[str], width: int, numeric: list[int]) -> bool:
