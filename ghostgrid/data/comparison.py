@@ -9,7 +9,13 @@ from ghostgrid.arguments import Floats
 from ghostgrid.data.conventions import bin_nodes
 from ghostgrid.data.measurement import Measurement, moved
 from ghostgrid.errors import GhostgridError
-from ghostgrid.observables import Observable, SurveyObservable
+from ghostgrid.observables import (
+    DensityFunction,
+    NumberCounts,
+    Observable,
+    RedshiftDistribution,
+    SurveyObservable,
+)
 from ghostgrid.sources.source import Source
 
 _NODES_IN_A_BIN = 6
@@ -54,7 +60,10 @@ def compare(source: Source, data: Measurement, /, **params: float) -> Comparison
 
     data.check_h({**source.params, **params}.get("cosmology_h", data.h or 0.0))
     held, (axis,) = source.observables.values(), data.observable.axes
-    if not held or (axis.edges is not None and any(o.identity == data.observable.identity for o in held)):
+    # Other observables weigh a bin by its galaxies or its volume, which their values at points do not tell.
+    is_average = isinstance(data.observable, DensityFunction | NumberCounts | RedshiftDistribution)
+    holds_bins = any(o.identity == data.observable.identity for o in held)
+    if not held or (axis.edges is not None and (holds_bins or not is_average)):
         return Comparison(data, predict(data.observable))
     identity = moved(data.observable, axis.values).identity
     namesakes = [repr(o) for o in held if o.long_name == data.observable.long_name]

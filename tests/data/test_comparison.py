@@ -66,3 +66,10 @@ def test_the_curve_at_the_datas_redshift_is_chosen(table_of):
 def test_a_source_without_the_curve_is_refused(table_of, held, message):
     with pytest.raises(gg.GhostgridError, match=message):
         gg.compare(table_of(held), gg.load_data("gama-r-fit"))
+
+
+def test_a_weighted_bin_is_not_averaged_from_points(table_of):
+    table = table_of(gg.PassiveFraction(at=np.arange(9, 11.6, 0.05)))
+    data = gg.Measurement("mine", gg.PassiveFraction(bins=[10, 11]), [0.5], [0.1], [0.1])
+    with pytest.raises(gg.GhostgridError, match="hold"):
+        gg.compare(table, data)
