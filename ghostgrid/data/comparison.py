@@ -10,14 +10,18 @@ from ghostgrid.data.conventions import bin_nodes
 from ghostgrid.data.measurement import Measurement, moved
 from ghostgrid.errors import GhostgridError
 from ghostgrid.observables import (
-    DensityFunction,
+    LuminosityFunction,
+    MassFunction,
     NumberCounts,
     Observable,
     RedshiftDistribution,
+    SFRFunction,
     SurveyObservable,
 )
 from ghostgrid.sources.source import Source
 
+# Other observables weigh a bin by its galaxies or its volume, which their values at points do not tell.
+_AVERAGED = (LuminosityFunction, MassFunction, SFRFunction, NumberCounts, RedshiftDistribution)
 _NODES_IN_A_BIN = 6
 _LARGEST_DOUBT = 0.01  # as a fraction of the value
 _GAIN_FROM_HALVING = 8  # of the error, when the spacing halves; 16 in the limit of close points
@@ -60,10 +64,8 @@ def compare(source: Source, data: Measurement, /, **params: float) -> Comparison
 
     data.check_h({**source.params, **params}.get("cosmology_h", data.h or 0.0))
     held, (axis,) = source.observables.values(), data.observable.axes
-    # Other observables weigh a bin by its galaxies or its volume, which their values at points do not tell.
-    is_average = isinstance(data.observable, DensityFunction | NumberCounts | RedshiftDistribution)
     holds_bins = any(o.identity == data.observable.identity for o in held)
-    if not held or (axis.edges is not None and (holds_bins or not is_average)):
+    if not held or (axis.edges is not None and (holds_bins or not isinstance(data.observable, _AVERAGED))):
         return Comparison(data, predict(data.observable))
     identity = moved(data.observable, axis.values).identity
     namesakes = [repr(o) for o in held if o.long_name == data.observable.long_name]
