@@ -29,7 +29,8 @@ _BLOCK = 72  # points whose weights are found together; rows of 2^k would compet
 _u = np.uint64  # unsigned indices spare numba's test for negative ones
 
 # These helpers only borrow their arrays. Counting references to them would take longer than the work.
-_BORROWING: dict[str, Any] = {"_nrt": False}
+# Python never calls them, so they need no wrappers, which are slow to compile.
+_BORROWING: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 inline: Any = njit(
     forceinline=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp"}, **_BORROWING
 )
