@@ -7,21 +7,14 @@ import numpy as np
 
 from ghostgrid.arguments import Floats
 from ghostgrid.data.conventions import bin_nodes
-from ghostgrid.data.measurement import Measurement, moved
+from ghostgrid.data.measurement import Measurement
 from ghostgrid.errors import GhostgridError
 from ghostgrid.observables import (
-    LuminosityFunction,
-    MassFunction,
-    NumberCounts,
     Observable,
-    RedshiftDistribution,
-    SFRFunction,
     SurveyObservable,
 )
 from ghostgrid.sources.source import Source
 
-# Other observables weigh a bin by its galaxies or its volume, which their values at points do not tell.
-_AVERAGED = (LuminosityFunction, MassFunction, SFRFunction, NumberCounts, RedshiftDistribution)
 _NODES_IN_A_BIN = 6
 _LARGEST_DOUBT = 0.01  # as a fraction of the value
 _GAIN_FROM_HALVING = 8  # of the error, when the spacing halves; 16 in the limit of close points
@@ -65,9 +58,9 @@ def compare(source: Source, data: Measurement, /, **params: float) -> Comparison
     data.check_h({**source.params, **params}.get("cosmology_h", data.h or 0.0))
     held, (axis,) = source.observables.values(), data.observable.axes
     holds_bins = any(o.identity == data.observable.identity for o in held)
-    if not held or (axis.edges is not None and (holds_bins or not isinstance(data.observable, _AVERAGED))):
+    if not held or (axis.edges is not None and (holds_bins or not data.observable.averages_bins)):
         return Comparison(data, predict(data.observable))
-    identity = moved(data.observable, axis.values).identity
+    identity = data.observable.moved(axis.values).identity
     namesakes = [repr(o) for o in held if o.long_name == data.observable.long_name]
     problem = GhostgridError(
         f"{data.name} measures the {data.observable.long_name}, which this source does not hold"
@@ -80,7 +73,7 @@ def compare(source: Source, data: Measurement, /, **params: float) -> Comparison
         # The stored points may reach beyond the redshifts of the data's survey.
         curve = stored if isinstance(stored, SurveyObservable) else data.observable
         try:
-            found.append(_interpolated(data, points, predict(moved(curve, points))))
+            found.append(_interpolated(data, points, predict(curve.moved(points))))
         except GhostgridError as error:  # the same curve at another redshift may yet serve
             problem = error
     if not found:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ghostgrid.arguments import Floats, as_floats, as_number, check_range
 from ghostgrid.errors import GhostgridError
-from ghostgrid.observables import Observable, Output, SurveyObservable
+from ghostgrid.observables import Observable
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -139,7 +139,7 @@ class Measurement:
         if axis.edges is not None:
             observable = self.observable.replace(bins=axis.edges[rows])
         else:
-            observable = moved(self.observable, axis.values[rows])
+            observable = self.observable.moved(axis.values[rows])
         arrays = {field: getattr(self, field)[rows] for field in (*_ARRAYS, "upper_limits")}
         if self.exposure is not None:
             arrays["exposure"] = self.exposure[rows]
@@ -213,12 +213,3 @@ def poisson_limits(counts: Floats) -> tuple[Floats, Floats]:
     return np.where(counts > 0, gammaincinv(np.maximum(counts, 1e-9), tail), 0.0), gammaincinv(
         counts + 1, 1 - tail
     )
-
-
-def moved(observable: Observable, points: Floats) -> Observable:
-    """An observable with one axis, at other points along it."""
-    (axis,) = observable.axes
-    if isinstance(observable, Output):
-        return observable.replace(at={axis.name: points})
-    along_z = axis.name == "redshift" and not isinstance(observable, SurveyObservable)
-    return observable.replace(**{"z" if along_z else "at": points})

@@ -11,7 +11,6 @@ from scipy.special import xlogy
 
 from ghostgrid.arguments import Floats, as_choice, as_flag, as_number
 from ghostgrid.data import Measurement, load_data
-from ghostgrid.data.measurement import moved
 from ghostgrid.errors import GhostgridError
 from ghostgrid.observables import Observable
 
@@ -101,7 +100,7 @@ class Likelihood:
     def observable(self) -> Observable:
         """What a source must predict."""
         measured = self.data.observable
-        return moved(measured, measured.axes[0].values) if self.at_centres else measured
+        return measured.moved(measured.axes[0].values) if self.at_centres else measured
 
     @cached_property
     def observed(self) -> Floats:

@@ -6,22 +6,14 @@ import numpy as np
 
 from ghostgrid.arguments import Floats
 from ghostgrid.data.conventions import bin_nodes
-from ghostgrid.data.measurement import moved
 from ghostgrid.inference.likelihood import Likelihood
 from ghostgrid.observables import (
-    LuminosityFunction,
-    MassFunction,
-    NumberCounts,
     Observable,
-    RedshiftDistribution,
-    SFRFunction,
 )
 from ghostgrid.sources.source import Source
 from ghostgrid.tabulation.table import Table
 
 _NODES_IN_A_BIN = 6
-# Other observables weigh a bin by its galaxies or its volume, so a table must hold their very bins.
-_AVERAGED = (LuminosityFunction, MassFunction, SFRFunction, NumberCounts, RedshiftDistribution)
 
 
 class Predictor:
@@ -46,12 +38,7 @@ class Predictor:
 def _request(source: Source, wanted: Observable) -> tuple[Observable, Floats]:
     """What to ask for, and the (bins, nodes) weights that turn the answer into `wanted`."""
     edges, held = wanted.axes[0].edges, {item.identity for item in source.observables.values()}
-    if (
-        edges is None
-        or not isinstance(source, Table)
-        or wanted.identity in held
-        or not isinstance(wanted, _AVERAGED)
-    ):
+    if edges is None or not isinstance(source, Table) or wanted.identity in held or not wanted.averages_bins:
         return wanted, np.ones((wanted.size, 1))
     nodes, weights = bin_nodes(edges, _NODES_IN_A_BIN)
-    return moved(wanted, nodes.ravel()), np.tile(weights, (len(edges), 1))
+    return wanted.moved(nodes.ravel()), np.tile(weights, (len(edges), 1))

@@ -89,6 +89,9 @@ class Observable(ABC):
     floor: ClassVar[float] = 1e-9
     """Tolerances are relative above this value. Below it the error is at most tolerance * floor."""
 
+    averages_bins: ClassVar[bool] = False
+    """Whether a bin holds the plain average of the values at points. Others weigh by galaxies or volume."""
+
     @property
     @abstractmethod
     def key(self) -> str:
@@ -135,6 +138,13 @@ class Observable(ABC):
         if "at" in changes or "bins" in changes:
             changes = {name: None for name in ("at", "bins") if name in self._options()} | changes
         return dataclasses.replace(self, **changes)
+
+    def moved(self, values: Floats, axis: str | None = None) -> Self:
+        """The same observable at other points along the `axis` of this name, by default its last."""
+        axis = axis or self.axes[-1].name
+        options = [name for name, value in self._options().items() if value is not None]
+        option = axis if axis in options else "z" if axis == "redshift" and "z" in options else "at"
+        return self.replace(**{option: values})
 
     def _options(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}

@@ -23,6 +23,7 @@ class NumberCounts(Curve):
     """
 
     kind = "number_counts"
+    averages_bins = True
 
     band: str | float
     z: Any = dataclasses.field(default=None, kw_only=True)

@@ -46,6 +46,7 @@ class LuminosityFunction(DensityFunction):
     """
 
     kind = "luminosity_function"
+    averages_bins = True
 
     band: str
     dust: bool = dataclasses.field(default=True, kw_only=True)
@@ -80,6 +81,7 @@ class MassFunction(DensityFunction):
     """Galaxies per Mpc^3 and dex of "stellar", "hi", "molecular" or "dust" mass, in log Msun."""
 
     kind = "mass_function"
+    averages_bins = True
 
     component: str = "stellar"
 
@@ -112,6 +114,7 @@ class SFRFunction(DensityFunction):
     """Galaxies per Mpc^3 and dex of star-formation rate, in log Msun/yr."""
 
     kind = "sfr_function"
+    averages_bins = True
 
     @property
     def variable(self) -> Variable:

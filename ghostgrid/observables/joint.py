@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Hashable
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -39,6 +40,12 @@ class TracerPair(Observable):
                 "No galaxy is both star-forming and passive: give both tracers one population."
             )
         self._set()
+
+    def moved(self, values: Floats, axis: str | None = None) -> Self:
+        if axis == "redshift":
+            return self.replace(first=self.first.replace(z=values), second=self.second.replace(z=values))
+        side = "first" if axis == self.axes[-2].name else "second"
+        return self.replace(**{side: getattr(self, side).moved(values)})
 
     @property
     def z(self) -> Floats:

@@ -3,10 +3,11 @@
 import dataclasses
 from collections.abc import Hashable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
+from ghostgrid.arguments import Floats
 from ghostgrid.errors import GhostgridError
 from ghostgrid.observables.base import Axis, Observable, Variable
 
@@ -38,6 +39,9 @@ class Output(Observable):
         if not isinstance(self.unit, str):
             raise GhostgridError(f"unit must be text, not {self.unit!r}.")
         self._set(at={name: np.atleast_1d(_variable(name).points("at", at[name])) for name in at})
+
+    def moved(self, values: Floats, axis: str | None = None) -> Self:
+        return self.replace(at=self.at | {axis or self.axes[-1].name: values})
 
     @cached_property
     def axes(self) -> tuple[Axis, ...]:

@@ -102,6 +102,7 @@ class RedshiftDistribution(SurveyObservable):
     """
 
     kind = "redshift_distribution"
+    averages_bins = True
     quantity = ("dndz", "redshift distribution", "deg-2")
     floor = 1e-3
 

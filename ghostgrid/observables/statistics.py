@@ -24,6 +24,7 @@ class ConditionalMassFunction(DensityFunction):
     """
 
     kind = "conditional_mass_function"
+    averages_bins = True
     floor = 1e-6
 
     log_mhalo: Any

@@ -46,7 +46,8 @@ def _cache_in(folder: str, compiled: Any) -> None:
 
 def inline(function: Function) -> Function:
     """A helper that is compiled into the kernels of its own file."""
-    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+    options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+    return cast(Function, numba.njit(**options)(function))
 
 
 def intrinsic(function: Callable[..., Any]) -> Any:

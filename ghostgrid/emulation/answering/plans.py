@@ -22,14 +22,6 @@ MAX_WEIGHTS = 2**22  # in the matrix of one axis, and points in one output
 _SAMPLES = 64  # curves on which the interpolation's error is estimated
 _CHECKS = 256  # points from which the emulator's own is
 _USUAL_TOLERANCE = 1e-3  # for runs that state none
-# Other observables weigh a bin by its galaxies or its volume, which their values at points do not tell.
-_AVERAGED = (
-    observables.LuminosityFunction,
-    observables.MassFunction,
-    observables.SFRFunction,
-    observables.NumberCounts,
-    observables.RedshiftDistribution,
-)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -185,8 +177,8 @@ def _at_edges(wanted: Observable) -> Observable:
     """An observable of averages over bins as the same at their edges, in pairs. Any other as it is."""
     if isinstance(wanted, observables.JointLuminosityFunction):
         return wanted.replace(first=_at_edges(wanted.first), second=_at_edges(wanted.second))
-    if isinstance(wanted, _AVERAGED) and wanted.bins is not None:
-        return wanted.replace(at=wanted.bins.ravel())
+    if wanted.averages_bins and (edges := wanted.axes[-1].edges) is not None:
+        return wanted.moved(edges.ravel())
     return wanted
 
 

@@ -1,13 +1,11 @@
 """A table's answers between the nodes of redshift and of an observable's other axes, beside the truth."""
 
-import dataclasses
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 
 from ghostgrid.arguments import Floats
-from ghostgrid.observables import Observable, Output
-from ghostgrid.observables.joint import TracerPair
+from ghostgrid.observables import Observable
 from ghostgrid.tabulation.answering.lookup import Lookup
 from ghostgrid.tabulation.interpolation.interpolator import Nodes, resample
 
@@ -23,23 +21,8 @@ def halfway(observable: Observable, along: str | None = None) -> Observable:
     """The same observable halfway between the nodes of one axis, or of all."""
     for name, nodes in interpolated_axes(observable):
         if along in (name, None):
-            observable = _moved(observable, name, (nodes[:-1] + nodes[1:]) / 2)
+            observable = observable.moved((nodes[:-1] + nodes[1:]) / 2, name)
     return observable
-
-
-def _moved(observable: Observable, name: str, values: Floats) -> Observable:
-    changes: Mapping[str, object]
-    if isinstance(observable, Output):
-        changes = {"at": observable.at | {name: values}}
-    elif not isinstance(observable, TracerPair):
-        options = (field.name for field in dataclasses.fields(observable))
-        changes = {o: values for o in options if getattr(observable, o) is observable.coordinates[name]}
-    elif name == "redshift":
-        changes = {side: getattr(observable, side).replace(z=values) for side in ("first", "second")}
-    else:
-        side = "first" if name == observable.axes[-2].name else "second"
-        changes = {side: getattr(observable, side).replace(at=values)}
-    return observable.replace(**changes)
 
 
 def leaving_out(lookup: Lookup, key: str, name: str, found: Floats, exact: Floats) -> tuple[Floats, Floats]:
