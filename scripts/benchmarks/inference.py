@@ -11,7 +11,8 @@
   what its target of time allows for, since a mean of 1,000 is itself uncertain by 0.03 sigma.
 - **The long exact run** of Bull's fit uses no emulator, and takes about 15 minutes. Its means and widths are
   therefore stored, in the logarithm where the prior is, with log-probabilities that show that it is still the
-  same posterior. `python -m scripts.benchmarks.inference` runs it again.
+  same posterior. `python -m scripts.benchmarks.inference` runs it again. About 0.2% of `dust_beta`'s
+  samples lie in a far tail, which makes its standard deviation noisy in runs of this length.
 - **emcee** uses its default move on exact quadrature. It is vectorised, and starts from posterior samples.
   On Bull's fit it does not converge, which flatters its count of effective samples.
 - **The [joint calibration](calibration.md)** without the emulator is a projection: the fixed number of steps
@@ -122,8 +123,17 @@ def rate_row(name: str, chains: gg.Chains, seconds: float, theirs: float) -> Row
 
 
 def moments(chains: gg.Chains) -> dict[str, list[float]]:
-    standard = chains.prior.to_standard(chains.flat)
-    return {"means": standard.mean(axis=0).tolist(), "widths": standard.std(axis=0).tolist()}
+    """Each mean, and two widths. The noise of a standard deviation is from resampling whole chains."""
+    standard, random = chains.prior.to_standard(chains.samples), np.random.default_rng(0)
+    resampled = [random.choice(standard, len(standard)).std(axis=(0, 1)) for _ in range(100)]
+    low, high = np.percentile(standard, [15.865, 84.135], axis=(0, 1))
+    found = {
+        "means": standard.mean(axis=(0, 1)),
+        "intervals": high - low,
+        "deviations": standard.std(axis=(0, 1)),
+        "noise": np.log(resampled).std(axis=0),
+    }
+    return {name: values.tolist() for name, values in found.items()}
 
 
 def record_exact_run(chains: gg.Chains) -> None:
@@ -154,11 +164,24 @@ def bull() -> Iterator[Row]:
     yield Row(
         f"the long exact run ({size}): its log-probabilities today", f"within {drift:.3f}", "0.1", drift < 0.1
     )
-    ours = moments(chains)
-    shift = np.abs(np.subtract(ours["means"], exact["means"]) / exact["widths"]).max()
-    width = np.abs(np.divide(ours["widths"], exact["widths"]) - 1).max()
-    yield Row("Bull's fit against it: the worst mean", f"{shift:.3f} sigma", "<= 0.1", shift <= 0.1)
-    yield Row("Bull's fit against it: the worst width", f"{width:.1%}", "<= 10%", width <= 0.1)
+    yield from against_exact(chains, exact)
+
+
+def against_exact(chains: gg.Chains, exact: dict[str, Any]) -> Iterator[Row]:
+    ours, name = moments(chains), "Bull's fit against it: the worst"
+    shift = np.abs(np.subtract(ours["means"], exact["means"]) / exact["deviations"]).max()
+    yield Row(f"{name} mean", f"{shift:.3f} sigma", "<= 0.1", shift <= 0.1)
+    interval, deviation = (
+        np.abs(np.divide(ours[key], exact[key]) - 1) for key in ("intervals", "deviations")
+    )
+    yield Row(f"{name} width of a 68% interval", f"{interval.max():.1%}", "<= 10%", interval.max() <= 0.1)
+    worst, following = np.argsort(-deviation)[:2]
+    noise = np.hypot(ours["noise"], exact["noise"])[worst]
+    measured = (
+        f"{deviation[worst]:.1%} ({chains.names[worst]}, whose sampling noise is {noise:.0%}); "
+        f"the next is {deviation[following]:.1%}"
+    )
+    yield Row(f"{name} standard deviation", measured, "<= 10%", deviation[worst] <= 0.1)
 
 
 def stored_emulator() -> Iterator[Row]:
