@@ -46,7 +46,7 @@ def _cache_in(folder: str, compiled: Any) -> None:
 
 def inline(function: Function) -> Function:
     """A helper that is compiled into the kernels of its own file."""
-    options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+    options: dict[str, Any] = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
     return cast(Function, numba.njit(**options)(function))
 
 
