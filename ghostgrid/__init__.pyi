@@ -34,8 +34,8 @@ from .tabulation.table import Table as Table
 __version__: str
 from .catalogues.counting.histograms import Histogram as Histogram
 from .catalogues.counting.histograms import histogram as histogram
-from .catalogues.files import read_catalogue as read_catalogue
-from .catalogues.files import write_catalogue as write_catalogue
+from .catalogues.files.reading import read_catalogue as read_catalogue
+from .catalogues.files.writing import write_catalogue as write_catalogue
 from .catalogues.flux import submm_flux as submm_flux
 from .catalogues.mocks.halos import draw_halos as draw_halos
 from .catalogues.mocks.populating import populate as populate

@@ -3,7 +3,7 @@
 import math
 import reprlib
 from collections.abc import Collection
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from ghostgrid.errors import GhostgridError, unknown_name
 Floats = NDArray[np.float64]
 Complexes = NDArray[np.complex128]
 Ints = NDArray[np.int64]
+T = TypeVar("T")
 
 
 def as_floats(name: str, value: Any, unit: str = "") -> Floats:
@@ -87,6 +88,14 @@ def as_flag(name: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise GhostgridError(f"{name} must be True or False, not {value!r}.")
     return bool(value)
+
+
+def as_list(name: str, given: Any, kind: type[T], wanted: str, fewest: int = 1) -> list[T]:
+    """One `kind` of thing, or several, as a list. `wanted` describes one."""
+    items = [given] if isinstance(given, kind) or not np.iterable(given) else list(given)
+    if len(items) < fewest or not all(isinstance(item, kind) for item in items):
+        raise GhostgridError(f"{name} must be {wanted}, or a list of them, not {reprlib.repr(given)}.")
+    return items
 
 
 def as_choice(kind: str, value: Any, valid: Collection[str]) -> str:

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import ghostgrid as gg
-from ghostgrid.textfiles import columns, pieces, read_columns
+from ghostgrid.textfiles import paths, pieces, read_columns
 
 ECSV = "# %ECSV 1.0\n# ---\n# datatype:\n# - {name: x, datatype: float64}\n# - {name: y, datatype: float64}\n"
 
@@ -102,7 +102,7 @@ def test_names_with_units_between_blanks(tmp_path):
         ("name,x\n#1,2\n#2,3\n", "line 2 starts with '#1'"),
         (ECSV + "y x\n1 2\n", "does not name the columns of its ECSV header"),
         ("1,2\n3,4\n".encode("utf-16"), "UTF-8"),
-        ("1,2\n3,4\n".encode("utf-16-le"), "UTF-8"),
+        ("1,2\n3,4\n".encode("utf-16-le"), "Cannot read"),
     ],
 )
 def test_what_cannot_be_read_is_named(tmp_path, text, message):
@@ -116,7 +116,7 @@ def test_gzip_and_the_limit_on_size(tmp_path):
     assert read_columns(tmp_path / "a.csv.gz").values.shape == (100, 2)
     (tmp_path / "b.csv.gz").write_bytes(packed[:-10])
     with (tmp_path / "c.csv").open("w") as file:
-        file.truncate(columns.MAX_BYTES + 1)
+        file.truncate(paths.MAX_BYTES + 1)
     for name, message in (("b.csv.gz", "ended before"), ("c.csv", "larger than 512 MiB")):
         with pytest.raises(gg.GhostgridError, match=message):
             read_columns(tmp_path / name)

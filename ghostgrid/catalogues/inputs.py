@@ -11,7 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from ghostgrid.catalogues.columns.units import unit_in
-from ghostgrid.catalogues.files import read_catalogue
+from ghostgrid.catalogues.files.reading import read_catalogue
 from ghostgrid.catalogues.rows import column, is_lazy, row_dimension
 from ghostgrid.errors import GhostgridError
 

@@ -4,7 +4,6 @@ import dataclasses
 import itertools
 import operator
 import os
-import reprlib
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -23,14 +22,6 @@ CHUNK_ROWS = 2**18
 EAGER_ROWS = 2**22  # longer files and draws stay lazy
 
 _CHUNKS_AT_ONCE = 4  # bounds the memory of a pass, whatever the number of cores
-
-
-def as_names(argument: str, given: Any) -> list[str]:
-    """One name or several, as a list."""
-    names = list(given) if np.iterable(given) and not isinstance(given, str) else [given]
-    if not all(isinstance(name, str) for name in names):
-        raise GhostgridError(f"{argument} must be a name or a list of names, not {reprlib.repr(given)}.")
-    return names
 
 
 def row_dimension(catalogue: xr.Dataset) -> str:

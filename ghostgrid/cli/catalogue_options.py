@@ -77,7 +77,7 @@ def number_or_name(text: str | None) -> float | str | None:
 
 def read(path: Path, table: str | None, keep: str | None = None) -> xr.Dataset:
     """In chunks, so that what is made from it streams to disk."""
-    from ghostgrid.catalogues.files import read_catalogue
+    from ghostgrid.catalogues.files.reading import read_catalogue
     from ghostgrid.catalogues.rows import chunked
 
     return chunked(read_catalogue(path, table=table, columns=names(keep)))
@@ -85,7 +85,7 @@ def read(path: Path, table: str | None, keep: str | None = None) -> xr.Dataset:
 
 def write(catalogue: xr.Dataset, path: Path) -> None:
     """Prints how many rows have each flag."""
-    from ghostgrid.catalogues.files import write_catalogue
+    from ghostgrid.catalogues.files.writing import write_catalogue
     from ghostgrid.catalogues.flags import MEANINGS
 
     # After Ctrl-C, removing a long zarr store may take a while.

@@ -9,10 +9,7 @@ from ghostgrid.arguments import Floats
 from ghostgrid.data.conventions import bin_nodes
 from ghostgrid.data.measurement import Measurement
 from ghostgrid.errors import GhostgridError
-from ghostgrid.observables import (
-    Observable,
-    SurveyObservable,
-)
+from ghostgrid.observables import Observable, SurveyObservable
 from ghostgrid.sources.source import Source
 
 _NODES_IN_A_BIN = 6
@@ -116,6 +113,5 @@ def _spline(x: Floats, y: Floats, at: Floats) -> tuple[Floats, Floats]:
         misses[other] = np.abs(CubicSpline(x[known], y[known])(x[other]) - y[other])
     misses[[0, -1]] = 0  # those two were extrapolated
     neighbours = (np.searchsorted(x, at)[..., None] + np.arange(-3, 3)).clip(0, len(x) - 1)
-    return CubicSpline(x, y)(at), np.where(
-        on_a_point, 0.0, misses[neighbours].max(axis=-1) / _GAIN_FROM_HALVING
-    )
+    doubt = misses[neighbours].max(axis=-1) / _GAIN_FROM_HALVING
+    return CubicSpline(x, y)(at), np.where(on_a_point, 0.0, doubt)

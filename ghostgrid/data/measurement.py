@@ -210,6 +210,5 @@ def poisson_limits(counts: Floats) -> tuple[Floats, Floats]:
     from scipy.special import gammaincinv
 
     tail = math.erfc(math.sqrt(0.5)) / 2
-    return np.where(counts > 0, gammaincinv(np.maximum(counts, 1e-9), tail), 0.0), gammaincinv(
-        counts + 1, 1 - tail
-    )
+    low = np.where(counts > 0, gammaincinv(np.maximum(counts, 1e-9), tail), 0.0)
+    return low, gammaincinv(counts + 1, 1 - tail)

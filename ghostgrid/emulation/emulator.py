@@ -261,7 +261,5 @@ def _jacobian(evaluator: Evaluator, theta: ArrayLike) -> Floats:
         raise GhostgridError(f"These Jacobians would exceed {MAX_RESULT_BYTES >> 30} GiB. Call in batches.")
     if points.ndim == 2 and not len(points):
         return np.empty((0, evaluator.size, points.shape[1]))
-    slopes = in_blocks(cast(Function, evaluator.kernel).slopes, np.atleast_2d(points), block=64).swapaxes(
-        1, 2
-    )
-    return slopes if points.ndim == 2 else slopes[0]
+    slopes = in_blocks(cast(Function, evaluator.kernel).slopes, np.atleast_2d(points), block=64)
+    return slopes.mT if points.ndim == 2 else slopes[0].T

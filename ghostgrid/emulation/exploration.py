@@ -67,9 +67,8 @@ def sensitivity(
             sums[:, i] += (at_b * change).sum(axis=0), (change**2).sum(axis=0) / 2
     variance = moments[1] / (2 * n) - (moments[0] / (2 * n)) ** 2
     indices = np.divide(sums / n, variance, out=np.zeros_like(sums), where=variance > (1e-12 * typical) ** 2)
-    result = _labelled(wanted, indices, ("order", "parameter"), ranges).assign_coords(
-        order=["first", "total"]
-    )
+    result = _labelled(wanted, indices, ("order", "parameter"), ranges)
+    result = result.assign_coords(order=["first", "total"])
     for key, observable in wanted.items():
         result[key].attrs.update(units="", long_name=f"Sobol index of the {observable.long_name}")
     return result

@@ -129,19 +129,21 @@ def _percentiles(sizes: Floats, counted: Ints) -> dict[str, Floats]:
     return found
 
 
+def bins_of(report: xr.Dataset, key: str) -> xr.Dataset:
+    outputs = report["output"].values
+    return report.isel(bin=outputs == as_choice("output", key, dict.fromkeys(outputs.tolist())))
+
+
 def by_output(report: xr.Dataset, key: str, observable: Observable) -> xr.Dataset:
     """One output's statistics for each bin, on its own axes."""
     import xarray as xr
 
     from ghostgrid.observables.labels import label
 
-    mine = report["output"].values == as_choice(
-        "output", key, dict.fromkeys(report["output"].values.tolist())
-    )
     return xr.Dataset(
         {
-            name: label(observable, array.values[mine], str(name)).drop_attrs(deep=False)
-            for name, array in report.data_vars.items()
+            name: label(observable, array.values, str(name)).drop_attrs(deep=False)
+            for name, array in bins_of(report, key).data_vars.items()
             if array.dims == ("bin",)
         }
     )

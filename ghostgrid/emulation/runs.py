@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ghostgrid.arguments import Floats, as_choice, as_floats, check_range
+from ghostgrid.arguments import Floats, as_choice, as_floats, as_list, check_range
 from ghostgrid.errors import GhostgridError, unknown_name
 from ghostgrid.observables import Observable, Output
 from ghostgrid.physics.parameters import Parameter
@@ -82,9 +82,8 @@ class Runs:
         """`parameters` name variables along one dimension. Other numbers along it are outputs."""
         if not hasattr(dataset, "data_vars"):
             raise GhostgridError(f"dataset must be an xarray Dataset, not a {type(dataset).__name__}.")
-        names = [
-            as_choice("variable", name, list(map(str, dataset.variables))) for name in _names(parameters)
-        ]
+        names = as_list("parameters", parameters, str, "a name")
+        names = [as_choice("variable", name, list(map(str, dataset.variables))) for name in names]
         dims = {name: dataset[name].dims for name in names}
         if len(set(dims.values())) > 1 or len(dims[names[0]]) != 1:
             raise GhostgridError(f"The parameters must lie along one and the same dimension, not {dims}.")
@@ -115,7 +114,7 @@ class Runs:
         if not table.names or not all(table.names):
             raise GhostgridError(f"{path} needs a header line with a name for each of its columns.")
         chosen = {}
-        for name in _names(parameters):
+        for name in as_list("parameters", parameters, str, "a name"):
             if header.count(_identifier(name).lower()) > 1:
                 raise GhostgridError(f"{path} has two columns called {name}; rename one.")
             if _identifier(name).lower() not in header:
@@ -125,7 +124,8 @@ class Runs:
         found = _grouped(path, {i: name for i, name in enumerate(table.names) if i not in chosen.values()})
         if outputs is not None:
             by_name = {output.name.lower(): output for output in found}
-            wanted = [as_choice("output", _identifier(name).lower(), by_name) for name in _names(outputs)]
+            names = as_list("outputs", outputs, str, "a name")
+            wanted = [as_choice("output", _identifier(name).lower(), by_name) for name in names]
             found = {by_name[name]: found[by_name[name]] for name in wanted}
         return cls.from_arrays(
             {name: table.get(column) for name, column in chosen.items()},
@@ -135,13 +135,6 @@ class Runs:
 
     def __repr__(self) -> str:
         return f"<{len(self.points):,} runs of {', '.join(self.values)} over {', '.join(self.box.names)}>"
-
-
-def _names(given: Any) -> list[str]:
-    names = [given] if isinstance(given, str) else list(given) if np.iterable(given) else []
-    if not names or not all(isinstance(name, str) for name in names):
-        raise GhostgridError(f"Give a list of one or more names, not {given!r}.")
-    return names
 
 
 def _identifier(name: str) -> str:

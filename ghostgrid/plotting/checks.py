@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ghostgrid.arguments import as_list
 from ghostgrid.errors import GhostgridError
 from ghostgrid.inference.checks import Check, Statistic
 from ghostgrid.plotting import style
-from ghostgrid.plotting.inputs import listed
 from ghostgrid.plotting.posteriors import draw_regions
 
 _EXAMPLES = 8  # single predictions, whose shapes a band hides
@@ -63,7 +63,7 @@ def plot_schechter(checks: Check | Sequence[Check]) -> Figure:
 
 
 def _listed(checks: Check | Sequence[Check]) -> list[Check]:
-    return listed("checks", checks, Check, "the result of check")
+    return as_list("checks", checks, Check, "the result of check")
 
 
 def _p_title(statistic: Statistic) -> str:
@@ -86,12 +86,10 @@ def _draw_bands(ax: Axes, result: Check) -> None:
 
 
 def _draw_statistic(ax: Axes, statistic: Statistic, how: str) -> None:
-    replicated, observed = (
-        np.log10(np.maximum(statistic.replicated, 1e-3)),
-        np.log10(max(statistic.observed, 1e-3)),
+    ax.hist(
+        np.log10(np.maximum(statistic.replicated, 1e-3)), 30, color=style.BLUE, alpha=0.5, label="replicas"
     )
-    ax.hist(replicated, 30, color=style.BLUE, alpha=0.5, label="replicas")
-    ax.axvline(observed, color=style.RED, lw=2, label="data")
+    ax.axvline(np.log10(max(statistic.observed, 1e-3)), color=style.RED, lw=2, label="data")
     ax.set(xlabel=f"log T {how}", yticks=[])
     ax.legend(fontsize=8, frameon=False)
     style.title(ax, _p_title(statistic))

@@ -6,8 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ghostgrid.arguments import as_list
 from ghostgrid.data import Comparison
-from ghostgrid.plotting import inputs, style
+from ghostgrid.plotting import style
 
 _RESIDUAL_LIMIT = 0.5  # dex
 
@@ -18,7 +19,7 @@ def plot_comparisons(comparisons: Comparison | Sequence[Comparison], label: str 
     The grey band is the data's error, and triangles stand for residuals beyond 0.5 dex.
     `label` names the prediction in the legend.
     """
-    comparisons = inputs.listed("comparisons", comparisons, Comparison, "a result of compare(source, data)")
+    comparisons = as_list("comparisons", comparisons, Comparison, "a result of compare(source, data)")
     figure, cells = style.panels(len(comparisons), size=(4.0, 3.9))
     for cell, comparison in zip(cells, comparisons, strict=True):
         halves = cell.subgridspec(2, 1, height_ratios=(3, 1), hspace=0)

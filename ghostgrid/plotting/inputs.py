@@ -1,24 +1,15 @@
 """Checks that a plot was given the results that it draws."""
 
-import reprlib
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import xarray as xr
 
+from ghostgrid.arguments import as_list
 from ghostgrid.errors import GhostgridError
 from ghostgrid.observables import Observable
 
 Observables = Observable | Iterable[Observable] | Mapping[str, Observable]
-T = TypeVar("T")
-
-
-def listed(name: str, given: Any, kind: type[T], wanted: str) -> list[T]:
-    """One `kind` of thing, or several, as a list."""
-    items = list(given) if isinstance(given, Iterable) and not isinstance(given, kind) else [given]
-    if not items or not all(isinstance(item, kind) for item in items):
-        raise GhostgridError(f"{name} must be {wanted}, or a list of them, not {reprlib.repr(given)}.")
-    return items
 
 
 def keyed(observables: Observables) -> dict[str, Observable]:
@@ -30,7 +21,7 @@ def keyed(observables: Observables) -> dict[str, Observable]:
 
 def _observables(given: Any) -> list[Observable]:
     kind: Any = Observable
-    return listed("observables", given, kind, "an observable, such as those in source.observables")
+    return as_list("observables", given, kind, "an observable, such as those in source.observables")
 
 
 def require_result(name: str, given: Any, maker: str, dimensions: set[str]) -> None:

@@ -11,11 +11,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from scipy.ndimage import gaussian_filter
 
-from ghostgrid.arguments import Floats, as_choice
+from ghostgrid.arguments import Floats, as_choice, as_list
 from ghostgrid.errors import GhostgridError
 from ghostgrid.inference.chains import Chains
 from ghostgrid.plotting import style
-from ghostgrid.plotting.inputs import listed
 
 MAX_CORNER = 20  # parameters
 
@@ -114,7 +113,7 @@ def _shown(chains: Chains, picked: Any) -> tuple[list[str], Floats, Floats]:
         raise GhostgridError(
             f"chains must be the result of fit or Chains.load(path), not {reprlib.repr(chains)}."
         )
-    given = chains.names if picked is None else listed("names", picked, str, "the name of a parameter")
+    given = chains.names if picked is None else as_list("names", picked, str, "the name of a parameter")
     names = [as_choice("parameter", name, chains.names) for name in given]
     columns = [chains.names.index(name) for name in names]
     log, samples, best = chains.prior.log[columns], chains.samples[..., columns], chains.best[columns]

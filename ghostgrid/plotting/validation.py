@@ -5,9 +5,8 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ghostgrid.arguments import as_choice, as_number
-from ghostgrid.emulation.report import bin_coordinates
-from ghostgrid.observables import Observable
+from ghostgrid.arguments import as_number
+from ghostgrid.emulation.report import bin_coordinates, bins_of
 from ghostgrid.plotting import inputs, style
 
 _STATISTICS = {
@@ -35,7 +34,9 @@ def plot_errors(
     wanted = inputs.keyed(observables)
     figure, cells = style.panels(len(wanted), size=(3.6, 2.7))
     for cell, (key, observable) in zip(cells, wanted.items(), strict=True):
-        ax, bins = figure.add_subplot(cell), _bins_of(report, key, observable)
+        ax, bins = figure.add_subplot(cell), bins_of(report, key)
+        if bins["label"].values.tolist() != bin_coordinates({key: observable})["label"][1]:
+            raise inputs.other_observable(key, "validate")
         x, order = style.along_x(observable)
         for name, (label, colour) in _STATISTICS.items():
             errors = np.fmax.reduce(bins[name].values.reshape(-1, len(x)))[order]
@@ -50,14 +51,6 @@ def plot_errors(
         _percent_axis(ax, "error")
     figure.legend(*figure.axes[0].get_legend_handles_labels(), **style.legend_above(figure, 5))
     return figure
-
-
-def _bins_of(report: xr.Dataset, key: str, observable: Observable) -> xr.Dataset:
-    outputs = report["output"].values
-    bins = report.isel(bin=outputs == as_choice("output", key, dict.fromkeys(outputs.tolist())))
-    if bins["label"].values.tolist() != list(bin_coordinates({key: observable})["label"][1]):
-        raise inputs.other_observable(key, "validate")
-    return bins
 
 
 def plot_worst_points(report: xr.Dataset) -> Figure:

@@ -4,7 +4,6 @@ import dataclasses
 import os
 import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,8 +12,7 @@ from numpy.typing import NDArray
 from ghostgrid.arguments import Floats, Ints, as_count
 from ghostgrid.errors import GhostgridError, unknown_name
 from ghostgrid.textfiles import cells
-
-MAX_BYTES = 2**29
+from ghostgrid.textfiles.paths import as_path, check_size, reading
 
 Column = str | int
 """A name in the header, in any letter case, or a position counted from 0."""
@@ -76,7 +74,7 @@ class Columns:
         return dataclasses.replace(self, numbers=self.numbers[keep], lines=self.lines[keep])
 
     def refuse(self, rows: Any, problem: str) -> None:
-        """Raise for the first row where `rows` is true, if there is one."""
+        """Raise for the first of `rows`, a mask or indices, if there is one."""
         for line in self.lines[rows][:1]:
             raise GhostgridError(f"{self.path}, {self.counted_in} {line}: {problem}.")
 
@@ -85,26 +83,12 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name).casefold()
 
 
-def as_path(path: Any) -> Path:
-    if not isinstance(path, str | os.PathLike) or "://" in str(path) or "\0" in str(path):
-        raise GhostgridError(f"{path!r} is not a path to a local file.")
-    try:
-        return Path(path).expanduser()
-    except RuntimeError:  # no user has that name, so the ~ is the file's own
-        return Path(path)
-
-
-def check_size(size: int, limit: int = MAX_BYTES) -> None:
-    if size > limit:
-        raise GhostgridError(f"it is larger than {limit >> 20:,} MiB, the limit for such a table.")
-
-
 def read_columns(path: str | os.PathLike[str]) -> Columns:
     """Numbers separated by commas, semicolons, bars, tabs or spaces, or ECSV; also gzipped.
 
     Titles, `#` comments, blank rows and columns of text are skipped.
     """
-    from ghostgrid.textfiles.pieces import TextFile, reading
+    from ghostgrid.textfiles.pieces import TextFile  # loads Arrow
 
     with reading(path := as_path(path)):
         check_size(path.stat().st_size)

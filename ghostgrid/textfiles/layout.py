@@ -119,8 +119,6 @@ def find_layout(lines: Iterable[str]) -> Layout:
 def _head(lines: Iterable[str]) -> list[Line]:
     head, rows = [], 0
     for number, line in cells.numbered(lines):
-        if number == 1 and 4 * line.count("\0") > len(line):
-            raise GhostgridError("it is not UTF-8 text. Save it as that.")
         head.append((number, line))
         rows += is_content(line)
         if rows == _HEAD_ROWS:

@@ -1,11 +1,9 @@
 """The rows of a text table, a piece at a time. Arrow parses them."""
 
-import contextlib
 import dataclasses
 import gzip
 import io
 import re
-import zlib
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import IO, Any
@@ -37,20 +35,6 @@ class Piece:
     position: int
     characters: int
     line: int
-
-
-@contextlib.contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Names the file in whatever goes wrong while it is read."""
-    try:
-        yield
-    except UnicodeDecodeError as error:
-        raise GhostgridError(f"Cannot read {path}: it is not UTF-8 text. Save it as that.") from error
-    except (OSError, ValueError, EOFError, zlib.error) as error:  # GhostgridError is a ValueError
-        if str(error).startswith("Cannot read"):
-            raise
-        reason = str(getattr(error, "strerror", None) or error)
-        raise GhostgridError(f"Cannot read {path}: {reason.rstrip('.')}.") from error
 
 
 class TextFile:

@@ -8,7 +8,6 @@ import importlib
 import json
 import os
 import shutil
-import uuid
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -18,8 +17,9 @@ from numpy.typing import NDArray
 
 from ghostgrid.catalogues.rows import Columns, Maker, generate
 from ghostgrid.errors import GhostgridError, unknown_name
+from ghostgrid.storage.folder import partial_name
 from ghostgrid.textfiles import ecsv
-from ghostgrid.textfiles.pieces import reading
+from ghostgrid.textfiles.paths import reading
 
 ATTRS_KEY = "ghostgrid"  # under which a file keeps the catalogue's attributes, as JSON
 
@@ -65,7 +65,7 @@ def check_unused(path: Path) -> None:
 @contextlib.contextmanager
 def whole_or_nothing(path: Path) -> Iterator[Path]:
     """A hidden place to write, which becomes `path` only if the writing ends well."""
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    partial = path.with_name(partial_name())
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield partial

@@ -24,8 +24,8 @@ from ghostgrid.catalogues.files.common import (
 from ghostgrid.catalogues.files.parquet import to_arrow
 from ghostgrid.errors import GhostgridError
 from ghostgrid.textfiles import ecsv
-from ghostgrid.textfiles.columns import check_size
 from ghostgrid.textfiles.layout import Layout
+from ghostgrid.textfiles.paths import check_size
 from ghostgrid.textfiles.pieces import LONGEST_EXACT, Piece, TextFile
 
 MAX_GZIPPED_BYTES = 2**34  # once unpacked; such a file cannot be read in parts

@@ -59,11 +59,8 @@ class Galaxies:
             flux = flux * self._magnification if self._chain.lensing is not None else flux
             return flux if has is None else np.where(has, flux, 0.0)
         values = self.tracer(tracer, wanted.dust)
-        return (
-            values
-            if has is None
-            else np.where(has, values, math.inf if TRACERS[tracer].wavelength else -math.inf)
-        )
+        absent = math.inf if TRACERS[tracer].wavelength else -math.inf
+        return values if has is None else np.where(has, values, absent)
 
     def has(self, slots: tuple[str, ...]) -> Array | None:
         """Which galaxies the relations in these slots apply to; None if all."""

@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from ghostgrid.arguments import as_choice
+from ghostgrid.arguments import as_choice, as_list
 from ghostgrid.catalogues import flags, flux
 from ghostgrid.catalogues.columns import quantities
 from ghostgrid.catalogues.columns.conversion import Conversion
@@ -20,7 +20,7 @@ from ghostgrid.catalogues.mocks.galaxies import Galaxies
 from ghostgrid.catalogues.mocks.halos import chain_of
 from ghostgrid.catalogues.mocks.properties import Property, properties
 from ghostgrid.catalogues.results import finished, in_blocks, redshift_range
-from ghostgrid.catalogues.rows import Columns, as_names, count_rows, transform
+from ghostgrid.catalogues.rows import Columns, count_rows, transform
 from ghostgrid.catalogues.streams import Streams, as_seed
 from ghostgrid.errors import GhostgridError
 from ghostgrid.physics.chain import BACKBONE, Chain
@@ -96,7 +96,7 @@ def _reachable(chain: Chain, offered: dict[str, Property], asked: Any, highest: 
     reached = {name: p for name, p in offered.items() if _last_redshift(chain, p.slots) >= min(highest, end)}
     if asked is None:
         return reached
-    names = [as_choice("column", name, offered) for name in as_names("columns", asked)]
+    names = [as_choice("column", name, offered) for name in as_list("columns", asked, str, "a name", 0)]
     for name in set(names) - reached.keys():
         raise GhostgridError(
             f"{name} is defined up to z = {_last_redshift(chain, offered[name].slots):g}, but these halos "

@@ -109,10 +109,8 @@ def _fit_mean(sample: Mapping[str, Floats], bands: list[str]) -> dict[str, float
         return _fit_linear_terms(dict(zip(_SHARED, powers.tolist(), strict=True)), galaxies, bands)
 
     bounds = (low / scale, high / scale)
-    powers = (
-        scale
-        * least_squares(lambda x: solve(x * scale, some)[1], start / scale, bounds=bounds, diff_step=1e-6).x
-    )
+    found = least_squares(lambda x: solve(x * scale, some)[1], start / scale, bounds=bounds, diff_step=1e-6)
+    powers = scale * found.x
     for _step in range(2 if stride > 1 else 0):
         mean, residuals = solve(powers, sample)
         inverse, _, pull = _normal_equations(

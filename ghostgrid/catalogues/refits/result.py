@@ -14,8 +14,7 @@ from ghostgrid.catalogues.streams import as_seed
 from ghostgrid.errors import GhostgridError
 from ghostgrid.physics.parameters import parameters_of
 from ghostgrid.physics.relations import Bull17Magnitudes, PowerLawFlux, Relation, SFRAndDustFlux
-from ghostgrid.textfiles.columns import as_path
-from ghostgrid.textfiles.pieces import reading
+from ghostgrid.textfiles.paths import as_path, reading
 
 FORMAT = 1
 

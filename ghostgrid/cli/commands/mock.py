@@ -36,7 +36,7 @@ def mock(
     min_log_mhalo: Annotated[float | None, Option(help="The lightest halo to draw, in log Msun.")] = None,
 ) -> None:
     """Give a galaxy to each halo of a file, a box or a light cone."""
-    from ghostgrid.catalogues.files import check_destination
+    from ghostgrid.catalogues.files.writing import check_destination
     from ghostgrid.catalogues.rows import chunked
     from ghostgrid.cli.inputs.sources import open_model, parse_settings
 

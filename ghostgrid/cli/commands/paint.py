@@ -32,7 +32,7 @@ def paint(
 ) -> None:
     """Add sub-mm fluxes to a catalogue of galaxies."""
     from ghostgrid.catalogues import painting
-    from ghostgrid.catalogues.files import check_destination
+    from ghostgrid.catalogues.files.writing import check_destination
 
     check_destination(output)
     painted = painting.paint(

@@ -141,10 +141,8 @@ def read_data(
     if counts is not None:
         found, scale = values.counted(table, counts), 1 / as_number("volume", volume, 1e-30)
     else:
-        found, scale = (
-            values.quoted(table, measured, error, style, bool(log_y)),
-            as_number("y_scale", y_scale, 1e-100),
-        )
+        found = values.quoted(table, measured, error, style, bool(log_y))
+        scale = as_number("y_scale", y_scale, 1e-100)
         if covariance is not None:
             found = found.with_covariance(values.covariance_matrix(covariance, keep), style)
         if upper_limit is not None:
@@ -188,8 +186,5 @@ def _place(table: Columns, x: Any, width: Any, log_x: bool, x_scale: float, targ
     ends = target.on_axis(ends, log_x, x_scale)
     order = np.lexsort(ends.T)
     repeated = order[1:][(ends[order[1:]] == ends[order[:-1]]).all(axis=1)]
-    table.refuse(
-        np.isin(np.arange(len(ends)), repeated),
-        "x repeats an earlier row's. Pick one curve with where=",
-    )
+    table.refuse(np.sort(repeated), "x repeats an earlier row's. Pick one curve with where=")
     return ends if target.is_differential and (width or is_pair(x)) else ends.mean(axis=1)

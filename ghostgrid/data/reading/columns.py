@@ -10,7 +10,7 @@ import numpy as np
 from ghostgrid.arguments import Floats
 from ghostgrid.errors import GhostgridError
 from ghostgrid.textfiles import Columns, read_columns
-from ghostgrid.textfiles.columns import as_path, check_size
+from ghostgrid.textfiles.paths import as_path, check_size, reading
 
 _BY_SUFFIX = {".fits": "fits", ".fit": "fits", ".cds": "ascii.cds", ".mrt": "ascii.cds"}
 _BY_CONTENT = {b"SIMPLE  =": "fits", b"Byte-by-byte Description": "ascii.cds"}
@@ -20,8 +20,6 @@ _FILLERS = (-99, -999, -9999)
 
 def read_table(path: str | os.PathLike[str]) -> Columns:
     """Text, FITS or CDS. Columns of text are left out, and do not count as positions."""
-    from ghostgrid.textfiles.pieces import reading
-
     with reading(path := as_path(path)):
         check_size(path.stat().st_size)
         with path.open("rb") as file:

@@ -49,12 +49,9 @@ def fit_process(inputs: Floats, targets: Floats, folds: Folds, seed: int, progre
             metric[group] += kernel.metric / len(folds.held)
             noise[group] += kernel.noise / len(folds.held)
             residual, spread = _left_out(kernel(points), values, unseen, folds.scattered)
-            where, count = (
-                (np.flatnonzero(present[checked])[:, None], columns),
-                np.count_nonzero(present[checked]),
-            )
-            predicted[fold][where] = (values[unseen] - residual + mean[columns])[:count]
-            deviation[fold][where] = spread[:count]
+            rows = np.flatnonzero(present[checked])[:, None]
+            predicted[fold][rows, columns] = (values[unseen] - residual + mean[columns])[: len(rows)]
+            deviation[fold][rows, columns] = spread[: len(rows)]
         matrix = covariance(points, points, metric[group]) + noise[group] * np.eye(len(points))
         solved = np.linalg.solve(matrix, values)
         weights[np.ix_(present, columns)] = solved
