@@ -11,8 +11,11 @@
   what its target of time allows for, since a mean of 1,000 is itself uncertain by 0.03 sigma.
 - **The long exact run** of Bull's fit uses no emulator, and takes about 15 minutes. Its means and widths are
   therefore stored, in the logarithm where the prior is, with log-probabilities that show that it is still the
-  same posterior. `python -m scripts.benchmarks.inference` runs it again. About 0.2% of `dust_beta`'s
-  samples lie in a far tail, which makes its standard deviation noisy in runs of this length.
+  same posterior. `python -m scripts.benchmarks.inference` runs it again.
+- **One standard deviation is not resolved.** About half a percent of Bull's posterior lies on a thin ridge
+  that reaches to very high `dust_beta`, and sets that parameter's standard deviation. Both runs visit it too
+  seldom: importance sampling of the exact model finds eight times the exact run's share of its far end. So
+  that row can miss its target. The 68% intervals do not depend on the ridge.
 - **emcee** uses its default move on exact quadrature. It is vectorised, and starts from posterior samples.
   On Bull's fit it does not converge, which flatters its count of effective samples.
 - **The [joint calibration](calibration.md)** without the emulator is a projection: the fixed number of steps
@@ -178,7 +181,7 @@ def against_exact(chains: gg.Chains, exact: dict[str, Any]) -> Iterator[Row]:
     worst, following = np.argsort(-deviation)[:2]
     noise = np.hypot(ours["noise"], exact["noise"])[worst]
     measured = (
-        f"{deviation[worst]:.1%} ({chains.names[worst]}, whose sampling noise is {noise:.0%}); "
+        f"{deviation[worst]:.1%} ({chains.names[worst]}, whose noise is at least {noise:.0%}); "
         f"the next is {deviation[following]:.1%}"
     )
     yield Row(f"{name} standard deviation", measured, "<= 10%", deviation[worst] <= 0.1)
