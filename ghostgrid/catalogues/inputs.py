@@ -12,8 +12,9 @@ import xarray as xr
 
 from ghostgrid.catalogues.columns.units import unit_in
 from ghostgrid.catalogues.files.reading import read_catalogue
-from ghostgrid.catalogues.rows import column, is_lazy, row_dimension
+from ghostgrid.catalogues.rows import as_text, column, is_lazy, row_dimension
 from ghostgrid.errors import GhostgridError
+from ghostgrid.textfiles.pieces import LONGEST_EXACT
 
 
 def as_catalogue(given: Any) -> xr.Dataset:
@@ -65,11 +66,16 @@ def _variable(name: str, values: Any) -> xr.Variable:
         values = values.data
     if is_lazy(values):
         return column(name, values.compute_chunk_sizes() if np.isnan(values.size) else values, attrs)
+    if isinstance(values, pd.Series) and values.dtype.kind in "iu" and values.hasnans:
+        values = np.ma.masked_array(np.asarray(values.fillna(0)), np.asarray(values.isna()))
     mask = getattr(values, "mask", None)
     try:
         array = np.asarray(getattr(values, "unmasked", values))
     except ValueError as error:
         raise GhostgridError(f"The column {name!r} is not an array: its rows differ in length.") from error
     if isinstance(mask, np.ndarray | np.bool_) and mask.any():
-        array = np.where(mask, np.nan if array.dtype.kind in "fiub" else array.dtype.type(), array)
+        if array.dtype.kind in "iu" and np.abs(np.where(mask, 0, array)).max() >= LONGEST_EXACT:
+            array = as_text(array, mask)
+        else:
+            array = np.where(mask, np.nan if array.dtype.kind in "fiub" else array.dtype.type(), array)
     return column(name, array, attrs)

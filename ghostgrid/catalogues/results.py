@@ -76,6 +76,8 @@ def finished(
     known = STANDARD_ATTRS | dict(attrs)
     result = extended(catalogue, added, {name: known[name] for name in new})
     counts = {} if is_lazy(new["flag"]) else flags.count_flags(new["flag"])
-    result.attrs = {key: value for key, value in catalogue.attrs.items() if not key.startswith("rows_")}
+    replaces_redshift = "redshift" in added and "redshift" in catalogue
+    stale = ("rows_", "snapshots", "redshift") if replaces_redshift else ("rows_",)
+    result.attrs = {key: value for key, value in catalogue.attrs.items() if not str(key).startswith(stale)}
     result.attrs |= {"ghostgrid": __version__, **record, **{f"rows_{name}": n for name, n in counts.items()}}
     return result

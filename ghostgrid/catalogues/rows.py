@@ -46,6 +46,11 @@ def column(name: str, values: Any, attrs: Mapping[str, Any] | None = None) -> xr
     return xr.Variable(dims[: values.ndim], values, attrs, fastpath=plain)
 
 
+def as_text(values: NDArray[Any], gaps: Any) -> NDArray[Any]:
+    """Whole numbers with gaps, none of them rounded as a float might."""
+    return np.where(gaps, "", values.astype(str)).astype(object)
+
+
 def is_lazy(values: Any) -> bool:
     return hasattr(values, "dask")
 

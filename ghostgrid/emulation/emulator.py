@@ -165,7 +165,8 @@ class Emulator(RecordedSource):
     def covariance(self, observables: One | Several = None) -> xr.DataArray:
         """The mean product of the fractional errors of two bins, over the held-out points.
 
-        For a likelihood, add `covariance * np.outer(values, values)` to the data's own.
+        For a likelihood, add `covariance * np.outer(values, values)` to the data's own. For an output
+        with negative values, an error is a fraction of its bin's root-mean-square value.
         """
         import xarray as xr
 
@@ -178,6 +179,11 @@ class Emulator(RecordedSource):
             matrix = function.covariance(checks)
         else:
             matrix = second_moments(checks.error, checks.counted)
+        if (signed := function.warp.floor == 0).any():  # their errors are kept in units of their scale
+            values = function(checks.points)
+            typical = np.copysign(np.sqrt((values**2).mean(axis=0)), values.mean(axis=0))
+            ratio = np.divide(function.warp.scale, typical, out=np.ones(size), where=signed & (typical != 0))
+            matrix *= np.outer(ratio, ratio)
         return xr.DataArray(matrix, bin_coordinates(wanted), ("bin", "other_bin"), "covariance")
 
     def jacobian(

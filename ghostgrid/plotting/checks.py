@@ -86,9 +86,8 @@ def _draw_bands(ax: Axes, result: Check) -> None:
 
 
 def _draw_statistic(ax: Axes, statistic: Statistic, how: str) -> None:
-    ax.hist(
-        np.log10(np.maximum(statistic.replicated, 1e-3)), 30, color=style.BLUE, alpha=0.5, label="replicas"
-    )
+    replicated = np.log10(np.maximum(statistic.replicated, 1e-3))
+    ax.hist(replicated, 30, color=style.BLUE, alpha=0.5, label="replicas")
     ax.axvline(np.log10(max(statistic.observed, 1e-3)), color=style.RED, lw=2, label="data")
     ax.set(xlabel=f"log T {how}", yticks=[])
     ax.legend(fontsize=8, frameon=False)

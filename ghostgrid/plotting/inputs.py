@@ -16,7 +16,10 @@ def keyed(observables: Observables) -> dict[str, Observable]:
     """By the keys that results have for them."""
     if isinstance(observables, Mapping):
         return dict(zip(observables, _observables(list(observables.values())), strict=True))
-    return {observable.key: observable for observable in _observables(observables)}
+    items = _observables(observables)
+    if len({observable.key for observable in items}) < len(items):
+        raise GhostgridError("Two of these observables have the same name: pass a dict with a key for each.")
+    return {observable.key: observable for observable in items}
 
 
 def _observables(given: Any) -> list[Observable]:

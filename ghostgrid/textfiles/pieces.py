@@ -24,6 +24,7 @@ LONGEST_EXACT = 2**53  # a float rounds whole numbers beyond this
 _MOST_CHARACTERS = 2**24  # in a piece
 _MISSING = sorted({spelling for word in cells.MISSING for spelling in (word, word.lower())})
 _DECLARED_TYPES = re.compile(r"u?int(8|16|32|64)|float(32|64)|bool")
+_WHOLE = re.compile(r"[-+]?\d+|nan", re.IGNORECASE)
 _IDENTIFIER = re.compile(r"0\d+|0x\w+")
 _SUMMARY = re.compile(r'"?((grand |sub)?totals?|sum|mean|average)\b', re.IGNORECASE)
 
@@ -59,7 +60,7 @@ class TextFile:
                 last = next(filter(cells.is_content, reversed(text[-9999:].splitlines())), last)
                 if len(text) < size:
                     break
-        if _SUMMARY.match(last):
+        if _SUMMARY.match(last) and not self.layout.declared:
             raise GhostgridError(f"its last row, {last[:40]!r}, looks like a summary. Start it with '# '.")
 
     def text(self, piece: Piece) -> str:
@@ -88,13 +89,24 @@ class TextFile:
             except pa.ArrowInvalid:  # a cell is not of its declared type
                 types = {column: kind if kind == pa.string() else None for column, kind in types.items()}
                 table = self._arrow(data.encode(), types)
-        if dates := [column for column in columns if pa.types.is_temporal(table[str(column)].type)]:
-            return self.parse(piece, text, columns, [*as_text, *dates])
         found = {column: _array(table[str(column)]) for column in columns}
         for column in columns:
             if types[column] is None and table[str(column)].type == pa.string():
                 found[column] = self._numbers_or_text(found[column], lines)
+        if changed := [column for column in columns if self._is_changed(column, table, found[column])]:
+            return self.parse(piece, text, columns, [*as_text, *changed])
         return found, lines
+
+    def _is_changed(self, column: int, table: Any, values: NDArray[Any]) -> bool:
+        """Whether only text can keep a column: dates, or long identifiers that a gap made floats."""
+        if values.dtype.kind != "f":
+            return pa.types.is_temporal(table[str(column)].type)
+        if not LONGEST_EXACT <= np.fmax.reduce(np.abs(values), initial=0) <= 2.0**64:
+            return False
+        if self._types[column] is not None:
+            return pa.types.is_integer(self._types[column])
+        sample = (row[column] for row in self.layout.sample)
+        return all(map(_WHOLE.fullmatch, filter(cells.is_number, sample)))
 
     def _version(self) -> tuple[int, float]:
         status = self.path.stat()
@@ -108,7 +120,8 @@ class TextFile:
         """None, unless it is declared or Arrow's guess would change a value such as 007 or 2**63."""
         if declared := self.layout.declared:
             name = declared.columns[self.layout.names[column]].get("datatype", "")
-            return pa.type_for_alias(name) if _DECLARED_TYPES.fullmatch(str(name)) else pa.string()
+            name = {"float16": "float32", "float128": "float64"}.get(str(name), str(name))
+            return pa.type_for_alias(name) if _DECLARED_TYPES.fullmatch(name) else pa.string()
         sample = [row[column] for row in self.layout.sample]
         if any(map(_IDENTIFIER.fullmatch, sample)):
             return pa.string()
@@ -181,12 +194,10 @@ def _single_spaced(data: bytes) -> NDArray[np.uint8]:
 
 
 def _array(values: Any) -> NDArray[Any]:
-    """Gaps become NaN. Truth values and long identifiers cannot hold one, so they become text."""
+    """Gaps become NaN. Truth values cannot hold one, so they become text."""
     if pa.types.is_null(values.type):
         return np.full(len(values), np.nan)
     array = values.to_numpy(zero_copy_only=False)
-    if pa.types.is_integer(values.type) and values.null_count and (np.abs(array) >= LONGEST_EXACT).any():
-        array = values.cast(pa.string()).to_numpy(zero_copy_only=False)
     if array.dtype == object:
         return np.array(["" if text is None else str(text).strip() for text in array], object)
     return array

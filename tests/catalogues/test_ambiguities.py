@@ -52,3 +52,21 @@ def test_a_first_row_with_no_numbers_is_a_row(tmp_path):
 def test_a_capital_z_of_small_values_is_not_assumed_to_be_the_redshift():
     with pytest.raises(gg.GhostgridError, match="may be a metallicity"):
         gg.paint({"sfr": [10.0], "log_mstar": [10], "log_mdust": [8], "Z": [0.02]}, 870)
+
+
+def test_redshifts_that_scatter_are_not_snapshots():
+    box = {"log_mstar": np.full(500, 9.5), "z": np.linspace(0.499, 0.501, 500)}
+    with pytest.raises(gg.GhostgridError, match="not snapshots"):
+        gg.histogram(box, gg.MassFunction(bins=[9, 10], z=0.5), volume=1e3)
+
+
+def test_a_mock_at_another_redshift_forgets_that_of_its_halos():
+    mock = gg.populate(MODEL, gg.draw_halos(MODEL, volume=1e3, min_log_mhalo=11), z=1.0, columns="log_mstar")
+    with pytest.raises(gg.GhostgridError, match="no snapshot at z = 0"):
+        gg.histogram(mock, gg.MassFunction(bins=[9, 10]))
+
+
+def test_our_own_csv_is_read_as_it_was_written(tmp_path):
+    gg.write_catalogue({"name": ["a", "mean field"], "x": np.float16([1, 2.5])}, tmp_path / "a.csv")
+    found = gg.read_catalogue(tmp_path / "a.csv")
+    assert (found["name"].values.tolist(), found.x.values.tolist()) == (["a", "mean field"], [1, 2.5])

@@ -63,3 +63,24 @@ def test_the_same_halos_in_every_form(tmp_path, model, name):
     for galaxies in (found, gg.read_catalogue(tmp_path / "mock.fits")):
         np.testing.assert_allclose(galaxies.log_mhalo, LOGS)
         assert galaxies.flag.values.tolist() == [0, 1, 0]
+
+
+@pytest.mark.parametrize("name", ["masked.parquet", "masked.hdf5"])
+def test_a_chosen_column_keeps_its_gaps(tmp_path, model, name):
+    WRITERS[name](tmp_path / name)
+    halos = gg.read_catalogue(tmp_path / name, columns="mhalo")
+    np.testing.assert_allclose(gg.populate(model, halos, z=0, columns=[]).log_mhalo, LOGS)
+
+
+@pytest.mark.parametrize("suffix", ["ecsv", "fits", "parquet", "zarr"])
+@pytest.mark.parametrize("dtype", ["i8", "u8"])
+def test_gaps_in_whole_numbers_are_written_as_gaps(tmp_path, model, suffix, dtype):
+    Table({"mhalo": WHOLE["mhalo"].astype(dtype)}).write(tmp_path / "a.h5", path="t", serialize_meta=True)
+    gg.write_catalogue(tmp_path / "a.h5", copy := tmp_path / f"b.{suffix}")
+    np.testing.assert_allclose(gg.populate(model, copy, z=0, columns=[]).log_mhalo, LOGS)
+
+
+def test_long_identifiers_with_gaps_are_not_rounded_in_memory(model):
+    for ids in (MaskedColumn([2**60 + 1, 2], mask=[0, 1]), pd.Series([2**60 + 1, None], dtype="Int64")):
+        found = gg.populate(model, {"id": ids, "log_mhalo": [12.0, 13.0]}, z=0, columns=[])
+        assert found["id"].values.tolist() == [str(2**60 + 1), ""]

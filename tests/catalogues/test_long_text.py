@@ -52,3 +52,20 @@ def test_a_file_that_changes_while_in_use_is_refused(tmp_path, monkeypatch):
     (tmp_path / "a.csv").write_text("x,y\n1,2\n")
     with pytest.raises(gg.GhostgridError, match="has changed"):
         found.compute()
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [*range(N), 2**63 + 1],
+        [2**63 + 1, "", 2**63 + 3],
+        [2**63 + 1, -1, 2**63 + 3],
+        [2**60 + 1, "nan", 2**60 + 3],
+    ],
+    ids=["late", "gap", "filler", "nan"],
+)
+def test_long_identifiers_are_never_rounded(tmp_path, lazy, cells):
+    (tmp_path / "a.csv").write_text("id,x\n" + "".join(f"{cell},1e17\n" for cell in cells))
+    found = gg.read_catalogue(tmp_path / "a.csv")
+    assert found["id"].values.tolist() == list(map(str, cells))
+    assert found["x"].dtype == float

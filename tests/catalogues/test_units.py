@@ -19,7 +19,9 @@ MASSES = np.array([3e11, 1e12, 4e13, 2e12, 7e11])
         (["Msun/yr", "Msol_per_yr", "solMass yr-1", "solMass.yr-1"], ("rate", 1, 0, False)),
         (["Msun/Gyr"], ("rate", 1e-9, 0, False)),
         (["Jy"], ("flux", 1e3, 0, False)),
-        (["erg/s/Hz"], ("spectral luminosity", 1e-7, 0, False)),
+        (["solMass / (Gyr littleh)", "Msun/(h*Gyr)", "(Msun/h)/Gyr"], ("rate", 1e-9, -1, False)),
+        (["erg/s", "ergs s^-1", "erg s-1", "erg.s-1"], ("luminosity", 1e-7, 0, False)),
+        (["erg/s/Hz", "erg / (Hz s)"], ("spectral luminosity", 1e-7, 0, False)),
     ],
 )
 def test_spellings(texts, expected):
@@ -28,7 +30,10 @@ def test_spellings(texts, expected):
         assert (unit.kind, pytest.approx(unit.factor), unit.h_power, unit.logarithmic) == expected, text
 
 
-@pytest.mark.parametrize("text", ["", "stone", "MJy", "ln Msun", "Msun/Mpc", "log", "0 Msun", "Msun^2"])
+@pytest.mark.parametrize(
+    "text",
+    ["", "stone", "MJy", "ln Msun", "Msun/Mpc", "log", "0 Msun", "Msun^2", "(Msun/h)^2", "Msun/(yr/h)"],
+)
 def test_unknown_units(text):
     assert parse_unit(text) is None
 

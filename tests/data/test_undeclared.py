@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from astropy.table import Table
 
 import ghostgrid as gg
 
@@ -59,3 +60,17 @@ def test_flags_of_upper_limits(tmp_path):
 @pytest.mark.parametrize("units", ["mag,Mpc-3,Mpc-3", "[AB],[1],[1]", "-,-,-"])
 def test_a_row_of_units(tmp_path, units):
     assert read(tmp_path, f"M,phi,err\n{units}\n-22,1e-4,1e-5\n", **R).values == [1e-4]
+
+
+def test_fillers_with_decimals(tmp_path):
+    options = R | {"log_y": True, "error": None}
+    Table({"M": np.float32([-21, -20]), "phi": np.float32([-2, -99.9])}).write(tmp_path / "a.fits")
+    assert gg.read_data(tmp_path / "a.fits", "luminosity_function", missing=-99.9, **options).values == [0.01]
+    for filler, message in ((-99.99, "looks like a filler"), (99, "too large for a logarithm")):
+        with pytest.raises(gg.GhostgridError, match=f"line 3: .*{message}"):
+            read(tmp_path, f"M,phi\n-21,-2\n-20,{filler}\n", **options)
+
+
+def test_comments_copied_from_another_format_leave_a_file_text(tmp_path):
+    comments = "# SIMPLE  = T\n# Byte-by-byte Description of file\n"
+    assert read(tmp_path, comments + "M,phi,err\n-22,1e-4,1e-5\n", **R).values == [1e-4]

@@ -122,3 +122,17 @@ def test_refuses_arrays(parameters, outputs, message):
 def test_refuses_files(header, message, tmp_path):
     with pytest.raises(gg.GhostgridError, match=message):
         from_csv(tmp_path, header=header)
+
+
+def test_the_covariance_of_an_output_with_negative_values_is_fractional():
+    def magnitudes(theta):
+        return np.sin(6 * theta[:, :1] * theta[:, 1:]) * [1, 0.5] + [-20, 30]
+
+    emulator = gg.Emulator.fit(runs_of(magnitudes, dict.fromkeys("ab", (0, 1)), 60))
+    points = emulator.box.random(2000, 0)
+    values = emulator.evaluator()(points)
+    errors = values - magnitudes(points)
+    claimed = emulator.covariance().values * np.outer(values[0], values[0])
+    held_out = emulator.errors()["error"].values * emulator.surface.warp.scale
+    np.testing.assert_allclose(claimed, held_out.T @ held_out / len(held_out), 0.15)
+    assert claimed[0, 1] > 0 < (errors[:, 0] * errors[:, 1]).mean()

@@ -15,15 +15,16 @@ _LOGARITHM = re.compile(r"^(?:log_?10|log|lg|dex)(?![a-df-km-z])|\bdex$")
 _TOKEN = re.compile(
     r"\s*(?P<divide>/|per\b)?\s*(?P<word>\d+\.?\d*(?:e[-+]?\d+)?|[a-z]+)(?:\^?(?P<power>(?<=\^)\d+|[-+]\d+))?"
 )
+_DIVISOR = re.compile(r"/\s*\(([^()/]+)\)(?![-+^\d])")  # as astropy writes "solMass / (Gyr littleh)"
 _SYNONYMS = (
     (r"m_?(sun|sol(ar)?|\\?odot)|solar[ _]?mass(es)?|solmass|m\N{SUN}|m\N{CIRCLED DOT OPERATOR}", "msun"),
     (r"z_?(sun|sol(ar)?)", "zsun"),
     (r"l_?(sun|sol(ar)?)|sollum", "lsun"),
-    (r"ergs?\s*(/\s*s\b|s\^?-1)", "ergps"),
+    (r"ergs", "erg"),
     (r"years?", "yr"),
     (r"littleh", "h"),
     (r"\*\*", "^"),
-    (r"[{}()\[\]$]", ""),
+    (r"[{}\[\]$]", ""),
     (r"[_*]|\.(?=[a-z])", " "),
 )
 _WORDS = {  # the dimension, and the size in its base unit
@@ -37,9 +38,10 @@ _WORDS = {  # the dimension, and the size in its base unit
     "mjy": ("mjy", 1.0),
     "ujy": ("mjy", 1e-3),
     "mag": ("mag", 1.0),
+    "erg": ("joule", 1e-7),
+    "s": ("s", 1.0),
     "w": ("w", 1.0),
     "lsun": ("w", 3.828e26),
-    "ergps": ("w", 1e-7),
     "hz": ("hz", 1.0),
     "h": ("h", 1.0),
     "zsun": ("", SOLAR_METALLICITY),
@@ -52,7 +54,9 @@ _KINDS = {
     (("mjy", 1),): "flux",
     (("mag", 1),): "magnitude",
     (("w", 1),): "luminosity",
+    (("joule", 1), ("s", -1)): "luminosity",
     (("hz", -1), ("w", 1)): "spectral luminosity",
+    (("hz", -1), ("joule", 1), ("s", -1)): "spectral luminosity",
 }
 
 
@@ -79,7 +83,10 @@ def parse_unit(text: str) -> Unit | None:
     text, logarithmic = _LOGARITHM.subn("", re.sub(r"^log(10)?(?=m_?s|z_?s)", "log ", text))
     for pattern, plain in _SYNONYMS:
         text = re.sub(pattern, plain, text)
-    text, factor, powers = text.strip(), 1.0, dict[str, int]()
+    text = _DIVISOR.sub(lambda divisor: "".join(f"/{word}" for word in divisor[1].split()), text)
+    if re.search(r"(/|per)\s*\([^)]*\)|\)\s*[-+^\d]", text):  # brackets that do more than wrap
+        return None
+    text, factor, powers = re.sub("[()]", "", text).strip(), 1.0, dict[str, int]()
     if not text:
         return None
     while text:

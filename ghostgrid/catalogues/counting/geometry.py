@@ -15,6 +15,7 @@ from ghostgrid.physics.cosmology import Cosmology
 from ghostgrid.physics.domain import WHOLE_SKY
 
 MAX_SNAPSHOTS = 1000
+_FEW_SNAPSHOTS = 10  # beyond these, redshifts that hardly repeat are not those of snapshots
 
 # A light cone may reach beyond its outermost galaxies by this many mean gaps, up to this share of its depth.
 _GAPS = 20
@@ -120,12 +121,13 @@ class Snapshots:
 
 def snapshot_redshifts(redshift: Input, rows: int, declared: Any) -> Floats:
     found = np.asarray(declared, float)
+    most = min(MAX_SNAPSHOTS, len(found) + max(_FEW_SNAPSHOTS, rows // 2))
     for block in blocks({"z": redshift.raw}, rows if redshift.raw.ndim else 1):
         z = redshift.convert(block["z"])
         found = np.union1d(found, z[(z != np.append(np.nan, z[:-1])) & np.isfinite(z)])
-        if len(found) > MAX_SNAPSHOTS:
+        if len(found) > most:
             raise GhostgridError(
-                f"The catalogue has more than {MAX_SNAPSHOTS:,} different redshifts, so they are not "
+                f"The catalogue has more than {most:,} different redshifts, so they are not "
                 "snapshots. For a light cone give area=; for one box give its redshift, as in z=0.5."
             )
     return found

@@ -96,7 +96,8 @@ def chosen(names: Iterable[str], wanted: Collection[str] | None) -> list[str]:
     for name in wanted or ():
         if name not in names:
             raise unknown_name("column", name, names)
-    return [name for name in names if wanted is None or name in wanted]
+    # astropy stores the gaps of a column x as a column x.mask.
+    return [name for name in names if wanted is None or {name, name.removesuffix(".mask")} & set(wanted)]
 
 
 def one_table(found: Collection[str], wanted: str | None) -> str:

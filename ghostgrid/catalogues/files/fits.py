@@ -105,8 +105,8 @@ def write(path: Path, schema: Schema, blocks: Iterable[Columns]) -> None:
             header[f"TUNIT{i}"] = _ascii(name, schema.unit(name))
         if schema.blanks[name].dtype == np.uint64:
             header[f"TZERO{i}"] = 2**63
-        elif "null" in schema.column_attrs[name]:
-            header[f"TNULL{i}"] = schema.column_attrs[name]["null"]
+        if (null := schema.column_attrs[name].get("null")) is not None:
+            header[f"TNULL{i}"] = int(null) - header.get(f"TZERO{i}", 0)
     header[_ATTRS_CARD] = to_json(schema.attrs)
     with path.open("wb") as file:
         file.write((fits.PrimaryHDU().header.tostring() + header.tostring()).encode("ascii"))

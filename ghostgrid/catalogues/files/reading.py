@@ -62,7 +62,7 @@ def _decoded(found: Contents) -> Iterator[tuple[str, xr.Variable]]:
     """A gap becomes NaN, or among whole numbers the value of the attribute `null`."""
     for name, values in found.columns.items():
         if name.endswith(".mask") and name.removesuffix(".mask") in found.columns:
-            continue  # astropy stores the gaps of a column x as a column x.mask
+            continue
         attrs = dict(found.column_attrs.get(name, {}))
         if (mask := found.columns.get(f"{name}.mask")) is not None:
             if values.dtype.kind in "iu":

@@ -135,6 +135,12 @@ def write(path: Path, schema: Schema, blocks: Iterable[rows.Columns]) -> None:
     with path.open("wb") as file:
         file.write(f"{header}{names}\n".encode())
         for block in blocks:
-            # ECSV's readers know 0 and 1, but not Arrow's true and false.
-            plain = {name: v.view(np.uint8) if v.dtype == bool else v for name, v in block.items()}
+            plain = {name: _plain(v, schema.column_attrs[name].get("null")) for name, v in block.items()}
             pyarrow.csv.write_csv(to_arrow(plain), file, pyarrow.csv.WriteOptions(include_header=False))
+
+
+def _plain(values: NDArray[Any], null: int | None) -> NDArray[Any]:
+    """ECSV's readers know 0 and 1, but not Arrow's true and false; and a gap only as an empty cell."""
+    if null is not None and (values == null).any():
+        return rows.as_text(values, values == null)
+    return values.view(np.uint8) if values.dtype == bool else values

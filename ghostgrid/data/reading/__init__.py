@@ -20,6 +20,8 @@ from ghostgrid.textfiles import Column, Columns
 
 MAX_ROWS = 10_000
 
+_SINGLE_PRECISION = 1e-6  # which FITS often holds
+
 Pair = Sequence[Column]
 
 
@@ -119,8 +121,8 @@ def read_data(
 
     whole = read_table(path)
     if missing is not None:
-        blanked = np.where(whole.numbers == as_number("missing", missing), np.nan, whole.numbers)
-        whole = dataclasses.replace(whole, numbers=blanked)
+        gaps = np.isclose(whole.numbers, as_number("missing", missing), _SINGLE_PRECISION, 0)
+        whole = dataclasses.replace(whole, numbers=np.where(gaps, np.nan, whole.numbers))
     measured: Any = y if counts is None else counts
     empty = -np.inf if log_y else 0 if counts is None else np.nan
     filled = ~np.isnan(whole.get(measured)) & (whole.get(measured) != empty)
@@ -170,7 +172,7 @@ def _selected(table: Columns, where: Any, keep: Any) -> Any:
         by_position = isinstance(column, str) and column.isdecimal() and column not in table.names
         values = table.get(int(column) if by_position else column)
         table.refuse(keep & ~np.isfinite(values), f"{column} has no value, so where= cannot judge it")
-        slack = 1e-6 * np.abs(values)  # FITS often holds single precision
+        slack = _SINGLE_PRECISION * np.abs(values)
         keep &= (values + slack >= limits.min()) & (values - slack <= limits.max())
     return keep
 

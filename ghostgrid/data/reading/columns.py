@@ -1,6 +1,7 @@
 """A user's table of measurements, in any format that astronomers keep one in."""
 
 import os
+import re
 import warnings
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from ghostgrid.textfiles import Columns, read_columns
 from ghostgrid.textfiles.paths import as_path, check_size, reading
 
 _BY_SUFFIX = {".fits": "fits", ".fit": "fits", ".cds": "ascii.cds", ".mrt": "ascii.cds"}
-_BY_CONTENT = {b"SIMPLE  =": "fits", b"Byte-by-byte Description": "ascii.cds"}
+_BY_CONTENT = {rb"\ASIMPLE  =": "fits", rb"(?m)^\s*Byte-by-byte Description": "ascii.cds"}
 _HEAD_BYTES = 2**16
 _FILLERS = (-99, -999, -9999)
 
@@ -25,7 +26,7 @@ def read_table(path: str | os.PathLike[str]) -> Columns:
         with path.open("rb") as file:
             head = file.read(_HEAD_BYTES)
     by_suffix = _BY_SUFFIX.get(Path(path.name.lower().removesuffix(".gz")).suffix)
-    kind = next((kind for mark, kind in _BY_CONTENT.items() if mark in head), by_suffix)
+    kind = next((kind for mark, kind in _BY_CONTENT.items() if re.search(mark, head)), by_suffix)
     return _read_with_astropy(path, kind) if kind else read_columns(path)
 
 
@@ -40,7 +41,8 @@ def both(table: Columns, columns: Any) -> Floats:
     values = np.column_stack(
         [table.get(column) for column in (columns if is_pair(columns) else [columns] * 2)]
     )
-    table.refuse(np.isin(values, _FILLERS).any(axis=1), "a value looks like a filler. Declare it as missing=")
+    fillers = np.isin(np.trunc(values), _FILLERS)  # -99.9 too
+    table.refuse(fillers.any(axis=1), "a value looks like a filler. Declare it as missing=")
     return values
 
 

@@ -55,8 +55,7 @@ def quoted(table: Columns, y: Column, error: Any, style: str, log_y: bool) -> Va
     written = both(table, y)[:, 0]
     if log_y:
         table.refuse(
-            ~(np.abs(written) < 100),
-            "y is too large for a logarithm. Check log_y, or declare missing=",
+            ~(np.abs(written) < 90), "y is too large for a logarithm. Check log_y, or declare missing="
         )
     else:
         table.refuse(~np.isfinite(written) | (written < 0), "y is negative or infinite. Check log_y")
