@@ -30,7 +30,17 @@ def as_catalogue(given: Any) -> xr.Dataset:
             raise GhostgridError(f"The columns of a catalogue must have one length; they have {lengths}.")
         given = xr.Dataset(columns)
     row_dimension(given)
-    return given
+    with_units = {
+        name: (variable.dims, _variable(str(name), variable.data).data, variable.attrs | {"units": unit})
+        for name, variable in given.data_vars.variables.items()
+        if (unit := _unit_of(variable.data))
+    }
+    return given.assign(with_units) if with_units else given
+
+
+def _unit_of(values: Any) -> str:
+    """Astropy's arrays have a `unit`, and those of unyt and pint have `units`."""
+    return str(getattr(values, "unit", None) or getattr(values, "units", ""))
 
 
 def _columns(given: Any) -> Mapping[Any, Any]:
@@ -60,17 +70,18 @@ def _dask_column(series: Any, lengths: tuple[int, ...]) -> Any:
 
 
 def _variable(name: str, values: Any) -> xr.Variable:
-    unit = getattr(values, "unit", None) or unit_in(getattr(values, "attrs", {}))
-    attrs = {"units": str(unit)} if unit else {}
+    labelled = unit_in(getattr(values, "attrs", {}))
     if isinstance(values, xr.DataArray):
         values = values.data
+    unit = _unit_of(values) or labelled
+    attrs = {"units": str(unit)} if unit else {}
     if is_lazy(values):
         return column(name, values.compute_chunk_sizes() if np.isnan(values.size) else values, attrs)
     if isinstance(values, pd.Series) and values.dtype.kind in "iu" and values.hasnans:
         values = np.ma.masked_array(np.asarray(values.fillna(0)), np.asarray(values.isna()))
     mask = getattr(values, "mask", None)
     try:
-        array = np.asarray(getattr(values, "unmasked", values))
+        array = np.asarray(getattr(values, "unmasked", getattr(values, "magnitude", values)))
     except ValueError as error:
         raise GhostgridError(f"The column {name!r} is not an array: its rows differ in length.") from error
     if isinstance(mask, np.ndarray | np.bool_) and mask.any():

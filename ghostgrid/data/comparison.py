@@ -8,6 +8,7 @@ import numpy as np
 from ghostgrid.arguments import Floats
 from ghostgrid.data.conventions import bin_nodes
 from ghostgrid.data.measurement import Measurement
+from ghostgrid.data.surveys import load_data
 from ghostgrid.errors import GhostgridError
 from ghostgrid.observables import Observable, SurveyObservable
 from ghostgrid.sources.source import Source
@@ -37,16 +38,18 @@ class Comparison:
         return float(np.median(np.abs(self.data.offsets(self.prediction))))
 
 
-def compare(source: Source, data: Measurement, /, **params: float) -> Comparison:
+def compare(source: Source, data: Measurement | str, /, **params: float) -> Comparison:
     """What a model, a table or an emulator predicts for a measurement, with any parameters changed.
 
+    `data` may be a name for `load_data`.
     A table or an emulator that holds the curve at points is interpolated and averaged over the bins.
     Those beyond its points, or where they lie too far apart, are left out.
     """
+    data = load_data(data) if isinstance(data, str) else data
     if not isinstance(source, Source) or not isinstance(data, Measurement):
         raise GhostgridError(
-            "compare takes a model, a table or an emulator, and then a Measurement such as "
-            f"load_data('gama-r'); not a {type(source).__name__} and a {type(data).__name__}."
+            "compare takes a model, a table or an emulator, and then a Measurement or a name such as "
+            f"'gama-r'; not a {type(source).__name__} and a {type(data).__name__}."
         )
 
     def predict(observable: Observable) -> Floats:

@@ -33,7 +33,10 @@ _RADII = (2.486, 1.515)  # in sigma, of the ellipses that hold 95% and 68%
 
 
 def plot_forecast(result: xr.Dataset) -> Figure:
-    """The result of `forecast`, or of `bands` for a campaign, whose outermost quantiles are shaded."""
+    """The result of `forecast`, or of `bands` for a campaign, whose outermost quantiles are shaded.
+
+    Each value is drawn at its bin's centre, even if the survey covers only part of the bin.
+    """
     if not isinstance(result, xr.Dataset) or "dndz" not in result or "sample" in result.dims:
         raise GhostgridError(
             "Plot a forecast for one parameter set, or the result of bands(source, campaign, ...)."

@@ -27,12 +27,12 @@ def check_size(size: int, limit: int = MAX_BYTES) -> None:
 
 
 @contextlib.contextmanager
-def reading(path: Path) -> Iterator[None]:
+def reading(path: Path, formats: str = "UTF-8 text") -> Iterator[None]:
     """Names the file in whatever goes wrong while it is read."""
     try:
         yield
     except UnicodeDecodeError as error:
-        raise GhostgridError(f"Cannot read {path}: it is not UTF-8 text. Save it as that.") from error
+        raise GhostgridError(f"Cannot read {path}: it is not {formats}. Save it as that.") from error
     except (OSError, ValueError, EOFError, zlib.error) as error:  # GhostgridError is a ValueError
         if str(error).startswith("Cannot read"):
             raise

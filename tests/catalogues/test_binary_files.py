@@ -84,3 +84,16 @@ def test_long_identifiers_with_gaps_are_not_rounded_in_memory(model):
     for ids in (MaskedColumn([2**60 + 1, 2], mask=[0, 1]), pd.Series([2**60 + 1, None], dtype="Int64")):
         found = gg.populate(model, {"id": ids, "log_mhalo": [12.0, 13.0]}, z=0, columns=[])
         assert found["id"].values.tolist() == [str(2**60 + 1), ""]
+
+
+def test_long_identifiers_in_parquet_without_statistics(tmp_path):
+    frame = pd.DataFrame({"id": pd.array([2**60 + 1, None], "Int64"), "n": [1, 2]})
+    frame.to_parquet(tmp_path / "a.parquet", write_statistics=False)
+    found = gg.read_catalogue(tmp_path / "a.parquet")
+    assert (found["id"].values.tolist(), found.n.values.tolist()) == ([str(2**60 + 1), ""], [1, 2])
+
+
+def test_an_unknown_format_is_told_the_known_ones(tmp_path):
+    np.save(tmp_path / "a.npy", LOGS)
+    with pytest.raises(gg.GhostgridError, match="not UTF-8 text, FITS, HDF5, Parquet or zarr"):
+        gg.read_catalogue(tmp_path / "a.npy")

@@ -66,3 +66,8 @@ def test_count_compares_a_mock_with_the_model_that_made_it(cli, tmp_path):
     np.testing.assert_allclose(
         pd.read_csv(tmp_path / "counted.csv", comment="#")["model"], expected, rtol=1e-3
     )
+
+
+def test_count_takes_the_redshift_of_a_single_snapshot(cli):
+    cli("mock --volume 1e3 --min-log-mhalo 11 -z 0.5 -o box.fits")
+    assert cli("count box.fits r --bins=-21,-19") == cli("count box.fits r --bins=-21,-19 -z 0.5")

@@ -82,3 +82,26 @@ def test_nothing_is_guessed(model, halos, options, message):
 def test_logarithmic_rates_under_a_linear_name_are_refused():
     with pytest.raises(gg.GhostgridError, match="looks like a logarithm"):
         gg.paint({"sfr": np.linspace(-1, 2, 50), "log_mdust": 8.0}, relation="lovell21")
+
+
+class WithUnits(np.ndarray):
+    """As the arrays of unyt and pint."""
+
+    units = "Msun/Gyr"
+
+
+RATES = np.array([1e9, 2e9])
+
+
+@pytest.mark.parametrize(
+    "galaxies",
+    [
+        {"sfr": RATES.view(WithUnits), "log_mdust": [8, 8]},
+        {"sfr": xr.DataArray(RATES * u.Msun / u.Gyr), "log_mdust": [8, 8]},
+        xr.Dataset({"sfr": ("galaxy", RATES * u.Msun / u.Gyr), "log_mdust": ("galaxy", [8, 8])}),
+    ],
+    ids=["units", "DataArray", "Dataset"],
+)
+def test_the_unit_of_an_array_is_never_stripped(galaxies):
+    expected = gg.submm_flux(870, sfr=[1, 2], mdust=1e8, relation="lovell21")
+    np.testing.assert_allclose(gg.paint(galaxies, 870, relation="lovell21").flux_870, expected)

@@ -39,7 +39,7 @@ def test_stored_points_give_the_exact_averages_within_their_range(table_of, name
 @pytest.mark.parametrize("step", [0.5, 0.75])
 def test_bins_between_coarse_points_are_left_out_rather_than_guessed(table_of, step):
     table = table_of(gg.LuminosityFunction("r", at=np.arange(-24, -14, step)))
-    comparison = gg.compare(table, gg.load_data("gama-r-fit"))
+    comparison = gg.compare(table, "gama-r-fit")
     assert comparison.left_out
     np.testing.assert_allclose(comparison.prediction, MODEL.predict(comparison.data.observable), rtol=0.01)
 

@@ -74,3 +74,8 @@ def test_fillers_with_decimals(tmp_path):
 def test_comments_copied_from_another_format_leave_a_file_text(tmp_path):
     comments = "# SIMPLE  = T\n# Byte-by-byte Description of file\n"
     assert read(tmp_path, comments + "M,phi,err\n-22,1e-4,1e-5\n", **R).values == [1e-4]
+
+
+def test_a_width_that_would_make_bins_overlap(tmp_path):
+    with pytest.raises(gg.GhostgridError, match="width is 0.5, but the centres are 0.25 apart"):
+        read(tmp_path, "M,phi,err\n-22,1e-4,1e-5\n-21.75,2e-4,1e-5\n", **R | {"width": 0.5})

@@ -12,7 +12,7 @@ JUNK = [np.nan, np.inf, -1.5, "junk", np.ones((2, 2)), 3 * u.m, {1: 2}, pd.Serie
 X = np.linspace(0, 1, 30)
 
 
-def calls(table, emulator):
+def calls(table, emulator, csv):
     """Each function, with good values of its arguments."""
     point = {"norm": 3e-3, "knee": -20.5, "slope": -1.2}
     job = {"model": schechter, "seed": 0, "progress": None}
@@ -35,13 +35,14 @@ def calls(table, emulator):
         (gg.Runs.from_arrays, {"parameters": {"a": X}, "outputs": {"y": X}, "box": None}),
         (lambda a, y: gg.Runs.from_arrays({"a": a}, {"y": y}), {"a": X, "y": X}),
         (gg.Runs.from_dataset, {"dataset": pd.DataFrame({"a": X, "y": X}).to_xarray(), "parameters": ["a"]}),
-        (gg.Runs.from_csv, {"path": None, "parameters": ["a"]}),
+        (gg.Runs.from_csv, {"path": csv, "parameters": ["a"], "outputs": None, "box": None}),
     ]
 
 
 @pytest.mark.parametrize("junk", JUNK, ids=lambda junk: type(junk).__name__)
-def test_junk_in_any_argument(junk, toy_table, polynomial):
-    for function, good in calls(toy_table, polynomial):
+def test_junk_in_any_argument(junk, toy_table, polynomial, tmp_path):
+    pd.DataFrame({"a": X, "y": X}).to_csv(csv := tmp_path / "runs.csv", index=False)
+    for function, good in calls(toy_table, polynomial, csv):
         for name in good:
             with pytest.raises(gg.GhostgridError):
                 function(**good | {name: junk})

@@ -108,6 +108,7 @@ REFUSED = [
     ("one number", lambda _: plotting.plot_predictions(MODEL, R, sfr_offset=[0, 0.1])),
     ("finite", lambda _: plotting.plot_predictions(MODEL, R, sfr_offset=np.nan)),
     ("result of compare", lambda _: plotting.plot_comparisons([])),
+    ("same name", lambda _: plotting.inputs.keyed([gg.MassFunction(at=[10], z=z) for z in (0, 1)])),
     ("result of compare", lambda _: plotting.plot_comparisons(None)),
     ("result of compare", lambda _: plotting.plot_comparisons(gg.load_data("stach-870"))),
     ("validate returns", lambda made: plotting.plot_errors(made.sweep, R)),

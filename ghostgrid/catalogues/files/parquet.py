@@ -37,6 +37,7 @@ def read(path: Path, wanted: Collection[str] | None) -> Contents:
     if not parts:
         raise GhostgridError("the folder has no .parquet file of its own.")
     schema, groups, chunks, gappy = pq.read_schema(parts[0]), [], [], set()
+    whole = {field.name for field in schema if _is_whole(field.type)}
     for part in parts:
         with pq.ParquetFile(part) as file:
             if not file.schema_arrow.equals(schema):
@@ -45,8 +46,8 @@ def read(path: Path, wanted: Collection[str] | None) -> Contents:
                 group = file.metadata.row_group(number)
                 groups.append((part, number))
                 chunks.append(group.num_rows)
-                stored = map(group.column, range(group.num_columns))
-                gappy |= {c.path_in_schema for c in stored if c.statistics and c.statistics.null_count}
+                stored = (c for c in map(group.column, range(group.num_columns)) if c.path_in_schema in whole)
+                gappy |= {c.path_in_schema for c in stored if _has_gaps(file, number, c)}
     metadata = schema.metadata or {}
     column_attrs = _astropy_units(metadata.get(b"table_meta_yaml", b""))
     for field in schema:
@@ -60,6 +61,18 @@ def read(path: Path, wanted: Collection[str] | None) -> Contents:
         path, functools.partial(_read_rows, blank, gappy, groups, chunks), tuple(chunks) or (0,)
     )
     return Contents(columns, column_attrs, from_json(metadata.get(ATTRS_KEY.encode())))
+
+
+def _is_whole(kind: Any) -> bool:
+    """Whether NumPy's form of this type cannot hold a gap."""
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return pa.types.is_integer(kind) or pa.types.is_boolean(kind)
+
+
+def _has_gaps(file: Any, group: int, stored: Any) -> bool:
+    if stored.statistics and stored.statistics.has_null_count:
+        return stored.statistics.null_count > 0
+    return file.read_row_group(group, [stored.path_in_schema]).column(0).null_count > 0
 
 
 def _in_numeric_order(path: Path) -> str:
@@ -98,7 +111,7 @@ def _to_numpy(values: Any, has_gaps: bool) -> NDArray[Any]:
         return _to_numpy(values.cast(kind.value_type), has_gaps)
     if pa.types.is_null(kind):
         return np.full(len(values), np.nan)
-    if has_gaps and (pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
+    if has_gaps:
         values = values.cast(pa.string())
     return native(values.to_numpy(zero_copy_only=False))
 

@@ -38,7 +38,7 @@ def read_catalogue(
         columns: The names of the columns to read; by default all.
     """
     wanted = None if columns is None else as_list("columns", columns, str, "a name")
-    with reading(path := as_path(path)):
+    with reading(path := as_path(path), "UTF-8 text, FITS, HDF5, Parquet or zarr"):
         form = _format_of(path)
         if table is not None and form not in (fits, hdf5):
             raise GhostgridError(f"only FITS and HDF5 files hold several tables; leave out table={table!r}.")

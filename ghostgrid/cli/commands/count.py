@@ -59,6 +59,9 @@ def count(
         )
     edges = observable.at if bins is None else shared.numbers("--bins", bins)
     options = {"at" if cumulative else "bins": edges, "z": shared.numbers("--z", z), "population": population}
+    snapshots = catalogue.attrs.get("snapshots", [catalogue.attrs.get("redshift")])
+    if z is None and len(snapshots) == 1 and not isinstance(observable, gg.NumberCounts):
+        options["z"] = snapshots[0]
     observable = observable.replace(
         cumulative=cumulative, **{k: v for k, v in options.items() if v is not None}
     )

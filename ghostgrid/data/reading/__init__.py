@@ -184,6 +184,12 @@ def _place(table: Columns, x: Any, width: Any, log_x: bool, x_scale: float, targ
     if width is not None and as_number("width", width, 0.0):
         if is_pair(x) or not target.is_differential:
             raise GhostgridError("width applies only to the centres of a curve's bins. Drop it.")
+        steps = np.diff(np.unique(ends))
+        if steps.size and (step := np.median(steps)) < 0.75 * width:  # centres may be rounded or weighted
+            raise GhostgridError(
+                f"width is {width:g}, but the centres are {step:g} apart. Correct it, pick one curve with "
+                "where=, or if the bins do overlap, give x as two columns of edges."
+            )
         ends = bins_around(ends[:, 0], width / 2)
     ends = target.on_axis(ends, log_x, x_scale)
     order = np.lexsort(ends.T)
