@@ -1,4 +1,5 @@
 import io
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +40,20 @@ def test_predict_gives_the_models_values_in_each_form(cli):
     )
     cli(f"{line} --csv a.csv")
     assert csv_of(Path("a.csv").read_text()).equals(table)
+
+
+def test_predict_averages_over_bins(cli):
+    exact = gg.Model.from_preset().predict(gg.LuminosityFunction("r", bins=[-22, -21, -20]))
+    table = csv_of(cli("predict fiducial r --bins -22:-20:1 --csv -").out)
+    np.testing.assert_allclose(table.value, exact, rtol=1e-12)
+    assert table.magnitude_low.tolist() == [-22, -21]
+    cli("predict fiducial r --bins -22,-21 --at -20", status=1)
+
+
+def test_info_describes_chains(cli):
+    shutil.unpack_archive(Path(__file__).parents[1] / "inference" / "format1.zip", "fit")
+    store = min(Path("fit").rglob("zarr.json"), key=lambda path: len(path.parts)).parent
+    assert f"Chains of {gg.Chains.load(store).names[0]}" in cli(f"info {store}").out
 
 
 def test_outputs_with_different_axes_share_one_csv(cli):

@@ -91,6 +91,7 @@ def test_secrets_stay_out_of_a_recipes_repr(edited):
     ("old", "new", "message"),
     [
         ("[design]", "[desing]", "Did you mean 'design'"),
+        ("[design]", "[priors]", "for `ghostgrid fit`"),
         ("preset", "presett", "Did you mean 'preset'"),
         ("literature", "litterature", "Did you mean 'literature'"),
         ('"r"', '"R"', r"\[observables.r\].*Did you mean 'r'"),

@@ -2,18 +2,24 @@ from typing import Annotated, Any
 
 from typer import Argument
 
+import ghostgrid as gg
 from ghostgrid.cli.outputs import console
 from ghostgrid.cli.outputs.rows import parameter_rows
 
 
 def info(
     name: Annotated[
-        str, Argument(metavar="SOURCE", help="A preset, recipe, table or emulator.")
+        str, Argument(metavar="SOURCE", help="A preset, recipe, table, emulator or chains.")
     ] = "fiducial",
 ) -> None:
     """Describe a source: its observables, parameters and origin."""
-    from ghostgrid.cli.inputs.sources import open_any
+    from ghostgrid.cli.inputs.sources import is_store, open_any
+    from ghostgrid.storage import read_header
 
+    if is_store(name) and read_header(name).kind == "chains":
+        chains = gg.Chains.load(name)
+        print(f"Chains of {', '.join(chains.names)}.", *chains.describe(), sep="\n")
+        return
     named = open_any(name)
     console.print_table(_summary(named.source).items())
     if named.observables:

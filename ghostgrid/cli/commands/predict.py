@@ -29,6 +29,7 @@ def predict(
         ),
     ] = None,
     at: Annotated[str | None, Option(metavar="POINTS", help="As 1,2,5 or START:STOP:STEP.")] = None,
+    bins: Annotated[str | None, Option(metavar="EDGES", help="Average over these bins instead.")] = None,
     z: Annotated[str | None, Option("--z", "-z", metavar="REDSHIFTS", help="For counts, LOW,HIGH.")] = None,
     population: Annotated[str | None, Option(help="all, star_forming or passive.")] = None,
     cumulative: Annotated[bool, Option("--cumulative", help="Count the galaxies beyond each point.")] = False,
@@ -46,9 +47,8 @@ def predict(
     csv_file = None if csv == Path("-") else csv
     check_output(csv_file, [".csv"], overwrite)
     check_output(plot, PLOT_SUFFIXES, overwrite)
-    options = {
-        key: parse_numbers(f"--{key}", text) for key, text in (("at", at), ("z", z)) if text is not None
-    }
+    numbers = {"at": at, "bins": bins, "z": z}
+    options = {key: parse_numbers(f"--{key}", text) for key, text in numbers.items() if text is not None}
     options |= {
         key: value for key, value in (("population", population), ("cumulative", cumulative)) if value
     }

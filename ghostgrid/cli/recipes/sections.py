@@ -30,6 +30,8 @@ def read_sections(
         raise GhostgridError(f"{path} is not text in UTF-8. Save it with that encoding.") from error
     except tomllib.TOMLDecodeError as error:
         raise GhostgridError(f"{path} is not valid TOML: {error}. {_advice(text, error)}") from error
+    if "priors" in content and "priors" not in known:
+        raise GhostgridError(f"{path} has [priors], so it is a recipe for `ghostgrid fit` and `check` alone.")
     for name in content:
         with within(path, name):
             as_choice("section", name, known)
