@@ -102,6 +102,8 @@ class Chain:
 
     def replace(self, components: Mapping[str, Any]) -> Self:
         for slot in components:
+            if slot in self.parameters:
+                raise GhostgridError(f"{slot} is a parameter, not a slot. Use with_params({slot}=...).")
             as_choice("slot", slot, [field.name for field in dataclasses.fields(self)])
         return dataclasses.replace(self, **components)
 
@@ -188,9 +190,10 @@ def _checked(slot: str, component: Any) -> Any:
                 f"The {slot} slot needs an instance with a method {_OPTIONS[slot]}(), not {component!r}."
             )
     elif not isinstance(component, base):
-        raise GhostgridError(
-            f"The {slot} slot needs an instance of ghostgrid.{base.__name__}, not {reprlib.repr(component)}."
-        )
+        given = reprlib.repr(component)
+        if isinstance(component, type):
+            given = f"the class itself. Write {component.__name__}()"
+        raise GhostgridError(f"The {slot} slot needs an instance of ghostgrid.{base.__name__}, not {given}.")
     options = vars(type(component)).get("__dataclass_params__")
     inherits_fields = dataclasses.is_dataclass(component) and not inspect.get_annotations(type(component))
     if not (options.frozen if options else inherits_fields):
@@ -214,9 +217,21 @@ def _check_relation(slot: str, relation: Relation) -> None:
                 f"{name}.distribution depends on {parent!r}, but in the {slot} slot it may depend only on "
                 f"{', '.join(PARENTS[slot])}."
             )
+    _check_attributes(relation)
     for population in relation.populations:
         as_choice(f"population in {name}.populations", population, POPULATIONS)
     if slot in (*BACKBONE, "dust", "velocity") and set(relation.populations) != set(POPULATIONS):
         raise GhostgridError(
             f"The {slot} relation applies to every galaxy, so {name} cannot set populations."
         )
+
+
+def _check_attributes(relation: Relation) -> None:
+    """Refuse slips in the optional class attributes."""
+    name = type(relation).__name__
+    if hasattr(relation, "population") and relation.populations is Relation.populations:
+        raise GhostgridError(f"{name}.population would be ignored. Name it populations, and give a tuple.")
+    for attribute in ("populations", "redshift_kinks"):
+        value = getattr(relation, attribute)
+        if isinstance(value, str) or not np.iterable(value):
+            raise GhostgridError(f"{name}.{attribute} must be a tuple, as in ({value!r},), with its comma.")

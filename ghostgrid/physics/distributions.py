@@ -160,6 +160,8 @@ class Mixture(Distribution):
     components: tuple[Distribution, ...]
 
     def __post_init__(self) -> None:
+        if any(isinstance(weight, Distribution) for weight in self.weights):
+            raise GhostgridError("A Mixture takes its weights first, and then its distributions.")
         if len(self.weights) != len(self.components) or np.any(abs(sum(self.weights) - 1) > 1e-6):
             raise GhostgridError("A Mixture needs one weight for each component, and they must add up to 1.")
 

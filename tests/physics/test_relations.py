@@ -165,12 +165,21 @@ class Mutable(gg.Relation):
     def distribution(self, log_sfr): ...
 
 
+def radio_with(**attributes):
+    members = {"distribution": lambda self, log_sfr: None} | attributes
+    return dataclasses.dataclass(frozen=True)(type("Radio", (gg.Relation,), members))()
+
+
 @pytest.mark.parametrize(
     ("slots", "message"),
     [
         ({"radio": NeedsHaloMass()}, "depends on 'log_mhalo'"),
         ({"radio": Mutable()}, "frozen=True"),
-        ({"radio": NeedsHaloMass}, "needs an instance"),
+        ({"radio": NeedsHaloMass}, r"needs an instance.*Write NeedsHaloMass\(\)"),
+        ({"radio": radio_with(population="star_forming")}, "Name it populations"),
+        ({"radio": radio_with(populations="star_forming")}, r"as in \('star_forming',\)"),
+        ({"radio": radio_with(redshift_kinks=1.5)}, r"as in \(1.5,\)"),
+        ({"sfr_sigma": 0.3}, "Use with_params"),
         ({"raido": None}, "Did you mean 'radio'"),
         ({"smhm": None}, "needs an instance"),
         ({"dustmass": None}, "cannot be empty"),

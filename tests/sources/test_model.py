@@ -103,6 +103,7 @@ def test_a_pandas_table_is_read_by_its_names():
         (lambda: gg.Model.from_preset("Literture"), "Did you mean 'literature'"),
         (lambda: MODEL.with_tolerance(0), "tolerance = 0"),
         (lambda: MODEL.with_params(sfr_sigam=0.2), "Did you mean 'sfr_sigma'"),
+        (lambda: MODEL.with_params(sigma8=0.8), "Did you mean 'cosmology_sigma8'"),
         (lambda: MODEL.with_params(sfr_sigma=-1), "sfr_sigma = -1 .* from 0.005 to 2"),
         (lambda: MODEL.with_params(sfr_sigma=[0.1, 0.2]), "one number"),
         (lambda: MODEL.with_params(smhm_norm=1 * units.kg), "has the unit kg"),
