@@ -32,7 +32,7 @@ def _legendre(x: Floats) -> Floats:
     return np.asarray(np.polynomial.legendre.legvander(x, _ORDER - 1) * norms, np.float64)
 
 
-def split_evenly(low: Floats, high: Floats, widest: float) -> tuple[Ints, Floats, Floats]:
+def split_evenly(low: Floats, high: Floats, widest: Floats | float) -> tuple[Ints, Floats, Floats]:
     """Panels of at most `widest` that cover each interval: their interval, start and width."""
     counts = np.maximum(np.ceil((high - low) / widest - 1e-9), 1).astype(np.int64)
     owner = np.repeat(np.arange(len(low)), counts)

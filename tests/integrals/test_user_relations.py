@@ -433,6 +433,27 @@ def test_a_step_that_moves_within_a_batch():
 
 
 @relation
+class Burst(gg.Relation):
+    shape: object
+    redshift: float = 1.0
+
+    def distribution(self, log_sfr, z):
+        return Normal(21.3 + log_sfr + 0.4 * self.shape(z - self.redshift), 0.2)
+
+
+@pytest.mark.parametrize("shape", [lambda dz: np.exp(-0.5 * (dz / 0.012) ** 2), lambda dz: abs(dz) < 0.03])
+def test_a_short_burst_that_moves_within_a_batch(shape):
+    model, epochs = MODEL.replace(radio=Burst(shape)), np.linspace(0.4, 2.3, 12)
+    counts = gg.NumberCounts("radio", at=0.05, cumulative=True, z=(0.2, 2.6))
+    survey = gg.Survey("deep", "radio", limit=0.05, area=1, z=counts.z)
+    slices = gg.RedshiftDistribution(survey, bins=np.linspace(*counts.z, 121))
+    expected = 0.02 * model.predict(slices, radio_redshift=epochs).values
+    np.testing.assert_allclose(model.predict(counts, radio_redshift=epochs)[:, 0], expected.sum(1), rtol=1e-3)
+    wide = 0.8 * model.predict(slices.replace(bins=np.linspace(*counts.z, 4)), radio_redshift=epochs)
+    np.testing.assert_allclose(wide, expected.reshape(12, 3, -1).sum(2), rtol=1e-3)
+
+
+@relation
 class Evolving(gg.Relation):
     shift: object
 
@@ -478,6 +499,8 @@ def test_other_slips_are_explained():
         MODEL.replace(radio=TakesNoArrays()).predict(RADIO, radio_power=[1e21, 2e21])
     with pytest.raises(gg.GhostgridError, match="add up to 1"):
         MODEL.replace(radio=Overweight()).predict(RADIO)
+    with pytest.raises(gg.GhostgridError, match="weights first"):
+        Mixture((Normal(21, 0.2), Normal(22, 0.2)), (0.9, 0.1))
 
 
 @relation

@@ -9,34 +9,37 @@ import numpy as np
 from ghostgrid.arguments import Floats, Ints
 from ghostgrid.integrals.kinds.shells import SKY_VOLUME, Shell
 from ghostgrid.integrals.nodes.cases import Cases
+from ghostgrid.integrals.nodes.smoothness import Smoothness
 from ghostgrid.observables import NumberCounts, RedshiftDistribution, SurveyObservable
 from ghostgrid.physics.census import EVERY_HALO, Weighting
 from ghostgrid.physics.chain import Chain
 from ghostgrid.quadrature.panels import integrate_panels, split_evenly, through_fits
 
 _WIDEST_PANEL = 0.45  # in ln(1 + z)
+_ROUGH_MARGIN = 0.4  # on the tolerance, since the errors of several steps add up
 _NEARBY = {0.008, 0.03, 0.12}  # panels end here too, since bright galaxies crowd towards z = 0
 
 
 class OnSky:
     """Galaxies per deg^2 in each of the redshift `bins`: (cases, bins x outputs).
 
-    `density` gives them per Mpc^3, for some cases at some redshifts, and may have `kinks`.
+    `density` gives them per Mpc^3, for some cases at some redshifts.
     """
 
     def __init__(
         self,
         density: Callable[[Cases, Ints, Floats], Floats],
-        kinks: set[float],
+        smoothness: Smoothness,
         bins: Floats,
         tolerance: float,
         floor: Floats | float,
     ) -> None:
         self._density, self._bins, self._tolerance, self._floor = density, len(bins), tolerance, floor
-        edges = [_panel_edges(kinks, low, high) for low, high in bins]
+        self._smoothness = smoothness
+        edges = [_panel_edges(smoothness.kinks, low, high) for low, high in bins]
         self._bin = np.arange(len(bins)).repeat([len(edge) - 1 for edge in edges])
-        self._start = np.concatenate([edge[:-1] for edge in edges])
-        self._width = np.concatenate([np.diff(edge) for edge in edges])
+        self._low = np.concatenate([edge[:-1] for edge in edges])
+        self._high = np.concatenate([edge[1:] for edge in edges])
 
     def __call__(self, cases: Cases) -> Floats:
         def integrand(integral: Ints, ln_expansion: Floats) -> Floats:
@@ -44,11 +47,15 @@ class OnSky:
             volume = cases.component("cosmology", owner).volume_element(z) * (1 + z)
             return self._density(cases, owner, z) * volume[:, None]
 
-        integral = (self._bins * np.arange(cases.count)[:, None] + self._bin).ravel()
-        start, width = np.tile(self._start, cases.count), np.tile(self._width, cases.count)
-        return integrate_panels(
-            integrand, integral, start, width, self._tolerance, self._floor, bool(cases.settings["smooth"])
-        ).reshape(cases.count, -1)
+        widest = self._smoothness.widest_panels(cases, self._low, self._high).ravel()
+        panel, start, width = split_evenly(
+            np.tile(self._low, cases.count), np.tile(self._high, cases.count), widest
+        )
+        integral = (self._bins * np.arange(cases.count)[:, None] + self._bin).ravel()[panel]
+        smooth = bool(cases.settings["smooth"])
+        tolerance = self._tolerance if smooth else _ROUGH_MARGIN * self._tolerance
+        values = integrate_panels(integrand, integral, start, width, tolerance, self._floor, smooth)
+        return values.reshape(cases.count, -1)
 
 
 def _panel_edges(kinks: set[float], low: float, high: float) -> Floats:
@@ -63,7 +70,7 @@ def number_counts(
     """Several counts over one range of redshift."""
     shell = Shell(chain, counts, tolerance)
     floor = np.concatenate([np.full(member.size, member.floor) for member in counts])
-    on_sky = OnSky(shell.at, shell.smoothness.kinks, np.array([counts[0].z]), tolerance, floor)
+    on_sky = OnSky(shell.at, shell.smoothness, np.array([counts[0].z]), tolerance, floor)
     return functools.partial(shell.smoothness.apart, on_sky)
 
 
@@ -88,7 +95,7 @@ class Selected:
         if self._bins is not None:
             volumes = np.diff(chain.cosmology.volume(self._bins)) if comoving else np.diff(self._bins)
             floor = floor_factor * volumes.min() * observable.floor
-            self._on_sky = OnSky(self._density, shell.smoothness.kinks, self._bins, tolerance, floor)
+            self._on_sky = OnSky(self._density, shell.smoothness, self._bins, tolerance, floor)
 
     def __call__(self, cases: Cases) -> Floats:
         return self._shell.smoothness.apart(self._values, cases)

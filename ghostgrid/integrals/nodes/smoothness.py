@@ -18,6 +18,7 @@ from ghostgrid.physics.distributions import Bernoulli, ByPopulation, Distributio
 from ghostgrid.physics.parameters import is_built_in
 
 _STEP = 0.015  # in ln(1 + z)
+_ROUGH_PANEL = 4 * _STEP  # its nodes lie closer together than the samples
 _ROUGH = 1e-4  # a fourth difference above this is a kink, a step or a sharp turn
 _MOST_KINKS = 12
 _ZOOMS, _ZOOM_POINTS = 9, 44
@@ -50,20 +51,32 @@ class Smoothness:
             model = Cases.unvaried(chain)
             self.kinks |= self._locate(model, redshifts)
             self._between_kinks = _samples(self.kinks, redshifts)
-            self._unvaried = bool(self._holds(model)[0])
+            self._unvaried = not self._rough(model).any()
 
     def apart(self, integral: Callable[[Cases], Floats], cases: Cases) -> Floats:
         """The `integral` of the cases, with the setting `smooth` 1 for those that are, between the kinks."""
         if not (self._possible and any(cases.varies(slot) for slot, _ in self._links)):
             return integral(cases.select(slice(None), smooth=float(self._possible and self._unvaried)))
-        smooth = np.concatenate([self._holds(block) for block in cases.blocks(_CASES_AT_ONCE)])
+        smooth = np.logical_not(self._rough(cases).any(axis=1))
         groups = [np.flatnonzero(smooth == which) for which in np.unique(smooth)]
         values = [integral(cases.select(group, smooth=float(smooth[group[0]]))) for group in groups]
         return np.concatenate(values)[np.argsort(np.concatenate(groups))]
 
-    def _holds(self, cases: Cases) -> NDArray[np.bool_]:
-        ln_expansion, within = self._between_kinks
-        return self._roughness(cases, ln_expansion)[:, within].max(axis=1) <= _ROUGH
+    def widest_panels(self, cases: Cases, low: Floats, high: Floats) -> Floats:
+        """(cases, intervals): how wide a panel may be in each interval of ln(1 + z).
+
+        Halving finds a step, but a short burst could hide between the nodes of a wide panel.
+        """
+        if cases.settings["smooth"] or not (self._links and self._possible):
+            return np.full((cases.count, len(low)), np.inf)
+        x = self._between_kinks[0][:, None]
+        return np.where(self._rough(cases) @ ((x[:-4] < high) & (x[4:] > low)), _ROUGH_PANEL, np.inf)
+
+    def _rough(self, cases: Cases) -> NDArray[np.bool_]:
+        """(cases, runs of five samples): where each is not smooth, other than at the known kinks."""
+        x, within = self._between_kinks
+        roughness = np.concatenate([self._roughness(block, x) for block in cases.blocks(_CASES_AT_ONCE)])
+        return ~(roughness <= _ROUGH) & within  # NaN is rough
 
     def _locate(self, model: Cases, redshifts: tuple[float, float]) -> set[float]:
         x, within = _samples(self.kinks, redshifts)
