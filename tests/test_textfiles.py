@@ -98,6 +98,7 @@ def test_names_with_units_between_blanks(tmp_path):
         ("name,x\n#1,2\nb,3\n", "line 2 starts with '#1', so it could be a row or a comment"),
         ("name,x\na,2\n#2,3\n", "line 3 starts with '#2'"),
         ("id,x\n1,2\n#2,3\n", "line 3 starts with '#2'"),
+        ("name,x,y\na,<1,<2\nb,3,4\nc,5,6\n", "line 2: '<1' is not a number"),
         ("x,y\n?,?\n1,2\n", "line 2: '.' is not a number"),
         ("name,x\n#1,2\n#2,3\n", "line 2 starts with '#1'"),
         (ECSV + "y x\n1 2\n", "does not name the columns of its ECSV header"),

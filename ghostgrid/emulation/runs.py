@@ -97,7 +97,7 @@ class Runs:
                     for dim in array.dims[1:]
                 }
                 outputs[Output(_identifier(str(name)), at=at, unit=str(array.attrs.get("units", "")))] = array
-        return cls.from_arrays({name: dataset[name].values for name in names}, outputs, box)
+        return cls.from_arrays({name: dataset[name].data for name in names}, outputs, box)
 
     @classmethod
     def from_csv(

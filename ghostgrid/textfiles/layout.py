@@ -16,6 +16,7 @@ _MOST_TITLE_ROWS = 50
 _PROSE = re.compile(r" (=|and|are|for|from|is|of|the|with) ")
 _BADLY_CUT = re.compile(r"[-+.,\deE]*\d\.?([,;|]|[;|\t][-+.,\deE]+)")  # as "1.5," and "5;2"
 _SEVERAL_NUMBERS = re.compile(r"[-+.\deE]*\d\.?(\s+[-+.\deE]*\d\.?)+")
+_LIMIT = re.compile(r"[<>\u2264\u2265~]=? ?[-+.,\deE]*\d")
 _NAME_WITH_UNIT = re.compile(r"\S+(?:\s+(?:\[[^]]*\]|\(.*?\)\S*))?")
 _PLAIN_UNIT = r"M_?(?:sun|sol|\N{SUN})|L_?s(?:un|ol)|sol(?:Mass|Lum)|[kM]pc|[mu]?Jy|km|erg|Hz|[GM]?yr|deg"
 _UNIT = re.compile(
@@ -170,7 +171,7 @@ def _headings(rows: list[Row], width: int, numeric: list[int]) -> list[Row]:
     headings: list[Row] = []
     for number, row in rows[:_MOST_TITLE_ROWS]:
         names = _names(" ".join(row), " ", width) if len(row) > width and all(map(is_word, row)) else row
-        if headings and _repeats_one_word(row, numeric):
+        if headings and _has_words_for_numbers(row, numeric):
             break
         if _is_heading(names, width, numeric):
             headings.append((number, names))
@@ -181,10 +182,11 @@ def _headings(rows: list[Row], width: int, numeric: list[int]) -> list[Row]:
     return headings
 
 
-def _repeats_one_word(row: list[str], numeric: list[int]) -> bool:
-    """Such as "unknown", which marks a row of gaps and not a second line of the header."""
+def _has_words_for_numbers(row: list[str], numeric: list[int]) -> bool:
+    """Limits such as "<0.1", or one word such as "unknown" throughout, mark a row and not a second header."""
     words = [row[i] for i in numeric if i < len(row)]
-    return len(set(words)) == 1 < len(words) and all(row) and not _are_units(row)
+    repeats = len(set(words)) == 1 < len(words) and all(row) and not _are_units(row)
+    return repeats or any(map(_LIMIT.fullmatch, words))
 
 
 def _first_line(rows: list[Row], headings: list[Row], width: int, numeric: list[int]) -> int | None:

@@ -136,3 +136,8 @@ def test_the_covariance_of_an_output_with_negative_values_is_fractional():
     held_out = emulator.errors()["error"].values * emulator.surface.warp.scale
     np.testing.assert_allclose(claimed, held_out.T @ held_out / len(held_out), 0.15)
     assert claimed[0, 1] > 0 < (errors[:, 0] * errors[:, 1]).mean()
+
+
+def test_the_unit_of_a_parameter_in_a_dataset_is_not_stripped():
+    with pytest.raises(gg.GhostgridError, match="a has the unit km"):
+        gg.Runs.from_dataset(xr.Dataset({"a": ("run", FEEDBACK * u.km), "y": ("run", YIELD)}), "a")
