@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 _ARRAYS = ("samples", "log_probability", "emulator_error", "best")
 # A flat distribution has 7% of its samples within a quarter of a standard deviation of each end.
 _NEAR, _PILED_UP = 0.25, 0.105
+# A Gaussian that is cut off at about half of its height has 5% there, and far fewer at the other end.
+_CUT_OFF, _LOPSIDED = 0.05, 3
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -135,12 +137,16 @@ class Chains:
 
     @cached_property
     def at_limits(self) -> dict[str, float]:
-        """The parameters whose samples pile up at a limit of their prior, and that limit."""
+        """The parameters whose samples pile up or are cut off at a limit of their prior, and that limit."""
         standard = self.prior.to_standard(self.flat)
         found: dict[str, float] = {}
-        for edge, limits in zip(self.prior.standard_limits, (self.prior.low, self.prior.high), strict=True):
-            near = (np.abs(standard - edge) < _NEAR * standard.std(axis=0)).mean(axis=0)
-            found |= {self.names[i]: float(limits[i]) for i in np.flatnonzero(near > _PILED_UP)}
+        low, high = (
+            (np.abs(standard - edge) < _NEAR * standard.std(axis=0)).mean(axis=0)
+            for edge in self.prior.standard_limits
+        )
+        for near, far, limits in ((low, high, self.prior.low), (high, low, self.prior.high)):
+            shaped = (near > _PILED_UP) | (near > np.maximum(_CUT_OFF, _LOPSIDED * far))
+            found |= {self.names[i]: float(limits[i]) for i in np.flatnonzero(shaped)}
         return found
 
     def draw(self, n: int, seed: int = 0) -> dict[str, Floats]:
@@ -195,7 +201,9 @@ class Chains:
             lines.append("The samples follow the emulator, uncorrected, with its errors added to the data's.")
         if self.at_limits:
             piled = ", ".join(f"{name} at {limit:g}" for name, limit in self.at_limits.items())
-            lines.append(f"Samples pile up at a limit of the prior, which therefore shapes them: {piled}.")
+            lines.append(
+                f"Samples pile up or are cut off at a limit of the prior, which shapes them: {piled}."
+            )
         if record["undefined"]:
             lines.append(
                 f"The model was undefined at {record['undefined']:,} of the points tried, which were given "

@@ -84,6 +84,12 @@ def test_samples_that_pile_up_at_a_limit_are_named():
     assert chains.flat[:, 0].mean() == pytest.approx(expected.mean(), abs=0.1 * expected.std())
 
 
+@pytest.mark.parametrize(("sigmas", "named"), [(0.7, ["a"]), (2.5, [])])
+def test_a_limit_that_cuts_off_the_posterior_is_named(sigmas, named):
+    priors = {"a": (-5, 1 + sigmas / np.sqrt(len(X))), "b": (-9, 9)}
+    assert list(gg.fit(gg.Posterior(polynomial(2), measured(101 + X), priors), starts=2).at_limits) == named
+
+
 def test_running_out_of_time_is_never_silent():
     with pytest.raises(gg.NotConverged, match="NOT converged: R-hat") as stopped:
         gg.fit(linear_problem(2)[0], samples=10**6, budget=2.5, starts=1, chains=4)
