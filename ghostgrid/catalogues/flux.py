@@ -11,10 +11,10 @@ import numpy as np
 from ghostgrid.arguments import Floats, as_floats, as_number
 from ghostgrid.catalogues.streams import BLOCK_ROWS
 from ghostgrid.errors import GhostgridError, unknown_name
-from ghostgrid.physics.chain import distribution_of, parents
 from ghostgrid.physics.distributions import Array, Distribution, Normal
 from ghostgrid.physics.relations.base import Relation, exp10
 from ghostgrid.physics.relations.submm import PUBLISHED
+from ghostgrid.physics.slots import distribution_of, parents
 
 _UNITS = {"sfr": "solMass / yr", "mstar": "solMass", "mdust": "solMass", "z": ""}
 _ARGUMENTS = {"log_sfr": "sfr", "log_mstar": "mstar", "log_mdust": "mdust", "z": "z"}

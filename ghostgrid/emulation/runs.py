@@ -50,6 +50,12 @@ class Runs:
     ) -> Runs:
         """`parameters` maps names to (runs,) arrays. `outputs` maps names, or observables that label
         them, to (runs, ...) arrays. Either may be a DataFrame."""
+        rows = [table.axes[0] for table in (parameters, outputs) if hasattr(table, "axes")]
+        if len(rows) == 2 and not rows[0].equals(rows[1]):
+            raise GhostgridError(
+                "The two tables have different indexes, so their rows may be of different runs. "
+                "Align them, as in outputs.loc[parameters.index]."
+            )
         parameters, outputs = (dict(x.items()) if hasattr(x, "columns") else x for x in (parameters, outputs))
         columns = {n: as_floats(n, v) for n, v in by_parameter(parameters, "its value in each run").items()}
         shapes = {name: column.shape for name, column in columns.items()}

@@ -8,11 +8,11 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from ghostgrid.arguments import Floats
-from ghostgrid.physics.chain import distribution_of, parents
 from ghostgrid.physics.cosmology import Cosmology
 from ghostgrid.physics.halos import Halos
 from ghostgrid.physics.options import COLLAPSE_THRESHOLD
 from ghostgrid.physics.relations.base import LN10, exp10
+from ghostgrid.physics.slots import distribution_of, parents
 
 
 @dataclasses.dataclass(frozen=True)

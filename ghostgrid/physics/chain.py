@@ -1,48 +1,17 @@
-"""The chain: which relation fills each slot, and what each may depend on."""
+"""The chain: the component in each slot, and their parameters."""
 
 import dataclasses
 import functools
-import inspect
-import reprlib
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, Self
-
-import numpy as np
 
 from ghostgrid.arguments import as_choice, as_number
 from ghostgrid.errors import GhostgridError
 from ghostgrid.physics.cosmology import Cosmology
-from ghostgrid.physics.domain import POPULATIONS
 from ghostgrid.physics.halos import Halos
-from ghostgrid.physics.parameters import Parameter, broadcasting, checked_values, is_built_in, parameters_of
+from ghostgrid.physics.parameters import Parameter, parameters_of
 from ghostgrid.physics.relations import Relation
-
-_EPOCH = ("z", "age")
-_GALAXY = ("log_mstar", "log_sfr", "passive", *_EPOCH)
-
-PARENTS: Mapping[str, tuple[str, ...]] = {
-    # The backbone.
-    "smhm": ("log_mhalo", *_EPOCH),
-    "passive": ("log_mstar", *_EPOCH),
-    "sfr": ("log_mstar", *_EPOCH),
-    # Tracers. `dust` is the latent variable of `optical`, and `dustmass` that of `submm`.
-    "optical": ("band", "wavelength", *_GALAXY),
-    "dust": ("band", "wavelength", *_GALAXY),
-    "radio": _GALAXY,
-    "kband": ("band", "wavelength", *_GALAXY),
-    "uvir": ("band", "attenuated", *_GALAXY),
-    "halpha": ("attenuated", *_GALAXY),
-    "hi": _GALAXY,
-    "molecular": _GALAXY,
-    "dustmass": _GALAXY,
-    "submm": ("wavelength", "log_mdust", *_GALAXY),
-    "velocity": ("log_mhalo", "h", *_EPOCH),
-}
-
-BACKBONE = ("smhm", "passive", "sfr")
-
-# The other slots, and the method that each calls.
-_OPTIONS = {"subhalos": "abundance", "bias": "bias", "colours": "correlation", "lensing": "optical_depth"}
+from ghostgrid.physics.slots import BACKBONE, checked_component, parents
 
 
 @dataclasses.dataclass(frozen=True)
@@ -74,7 +43,7 @@ class Chain:
         for field in dataclasses.fields(self):
             component = getattr(self, field.name)
             if component is not None or field.default is not None:
-                self.__dict__[field.name] = _checked(field.name, component)
+                self.__dict__[field.name] = checked_component(field.name, component)
         if self.submm is not None and self.dustmass is None and "log_mdust" in parents(type(self.submm)):
             raise GhostgridError(
                 "The submm relation depends on log_mdust, so the dustmass slot cannot be empty."
@@ -159,79 +128,3 @@ def split_name(name: str) -> tuple[str, str]:
     """A parameter's slot and field."""
     slot, _, field = name.partition("_")
     return slot, field
-
-
-def _parents(relation: Any) -> tuple[str, ...]:
-    """The quantities that a class of relation depends on."""
-    return tuple(inspect.signature(relation.distribution).parameters)[1:]
-
-
-parents: Callable[[type], tuple[str, ...]] = functools.lru_cache(maxsize=256)(_parents)
-
-
-def distribution_of(relation: Any, arguments: Mapping[str, Any]) -> Any:
-    """Call a relation. A user's own gets copies of the arrays, which it may then change in place."""
-    if is_built_in(relation):
-        return relation.distribution(**arguments)
-    copies = {
-        name: value.copy() if isinstance(value, np.ndarray) else value for name, value in arguments.items()
-    }
-    with broadcasting(relation):
-        return relation.distribution(**copies)
-
-
-def _checked(slot: str, component: Any) -> Any:
-    """The component, with any quantity among its parameters converted."""
-    base = {"cosmology": Cosmology, "halos": Halos}.get(slot, Relation)
-    name = type(component).__name__
-    if slot in _OPTIONS:
-        if isinstance(component, type) or not callable(getattr(component, _OPTIONS[slot], None)):
-            raise GhostgridError(
-                f"The {slot} slot needs an instance with a method {_OPTIONS[slot]}(), not {component!r}."
-            )
-    elif not isinstance(component, base):
-        given = reprlib.repr(component)
-        if isinstance(component, type):
-            given = f"the class itself. Write {component.__name__}()"
-        raise GhostgridError(f"The {slot} slot needs an instance of ghostgrid.{base.__name__}, not {given}.")
-    options = vars(type(component)).get("__dataclass_params__")
-    inherits_fields = dataclasses.is_dataclass(component) and not inspect.get_annotations(type(component))
-    if not (options.frozen if options else inherits_fields):
-        raise GhostgridError(f"{name} must be decorated with @dataclasses.dataclass(frozen=True).")
-    if isinstance(component, Relation):
-        _check_relation(slot, component)
-    values = checked_values(component, slot).items()
-    converted = {
-        field: value for field, value in values if not isinstance(getattr(component, field), float | int)
-    }
-    return dataclasses.replace(component, **converted) if converted else component
-
-
-def _check_relation(slot: str, relation: Relation) -> None:
-    name = type(relation).__name__
-    if not callable(getattr(relation, "distribution", None)):
-        raise GhostgridError(f"{name} needs a method distribution(self, ...) that returns a distribution.")
-    for parent in parents(type(relation)):
-        if parent not in PARENTS[slot]:
-            raise GhostgridError(
-                f"{name}.distribution depends on {parent!r}, but in the {slot} slot it may depend only on "
-                f"{', '.join(PARENTS[slot])}."
-            )
-    _check_attributes(relation)
-    for population in relation.populations:
-        as_choice(f"population in {name}.populations", population, POPULATIONS)
-    if slot in (*BACKBONE, "dust", "velocity") and set(relation.populations) != set(POPULATIONS):
-        raise GhostgridError(
-            f"The {slot} relation applies to every galaxy, so {name} cannot set populations."
-        )
-
-
-def _check_attributes(relation: Relation) -> None:
-    """Refuse slips in the optional class attributes."""
-    name = type(relation).__name__
-    if hasattr(relation, "population") and relation.populations is Relation.populations:
-        raise GhostgridError(f"{name}.population would be ignored. Name it populations, and give a tuple.")
-    for attribute in ("populations", "redshift_kinks"):
-        value = getattr(relation, attribute)
-        if isinstance(value, str) or not np.iterable(value):
-            raise GhostgridError(f"{name}.{attribute} must be a tuple, as in ({value!r},), with its comma.")

@@ -59,6 +59,8 @@ def test_repeated_runs_are_averaged_and_data_frames_are_read():
     )
     runs = gg.Runs.from_arrays(repeated[["f", "m"]], repeated[["y"]])
     np.testing.assert_allclose(np.column_stack([runs.points, runs.values["y"][:, 0]]), frame)
+    with pytest.raises(gg.GhostgridError, match="different indexes"):
+        gg.Runs.from_arrays(frame[["f", "m"]], frame[["y"]][::-1])
 
 
 def test_a_constant_column_is_held_fixed():

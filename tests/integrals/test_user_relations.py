@@ -494,7 +494,15 @@ class Overweight(gg.Relation):
         return Mixture((9, 1), (Normal(21 + log_sfr, 0.2), Normal(22 + log_sfr, 0.2)))
 
 
+@relation
+class Linear(gg.Relation):
+    def distribution(self, log_sfr):
+        return Normal(1e21 * 10**log_sfr, 0.2)
+
+
 def test_other_slips_are_explained():
+    with pytest.raises(gg.GhostgridError, match="Linear gives 1e\\+21 .* needs a logarithm"):
+        MODEL.replace(radio=Linear())
     with pytest.raises(gg.GhostgridError, match="TakesNoArrays raised TypeError.*NumPy that broadcasts"):
         MODEL.replace(radio=TakesNoArrays()).predict(RADIO, radio_power=[1e21, 2e21])
     with pytest.raises(gg.GhostgridError, match="add up to 1"):

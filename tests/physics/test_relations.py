@@ -8,10 +8,10 @@ from scipy.integrate import cumulative_simpson
 
 import ghostgrid as gg
 from ghostgrid.physics.blends import Blend
-from ghostgrid.physics.chain import PARENTS, parents
 from ghostgrid.physics.distributions import Mixture, Normal, ShiftedLogNormal, Uniform
 from ghostgrid.physics.parameters import parameters_of, with_values
 from ghostgrid.physics.presets import PRESETS
+from ghostgrid.physics.slots import PARENTS, parents
 from ghostgrid.physics.sums import add
 from tests.integrals.brute_force import call
 

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 from astropy import units
+from astropy.cosmology import Planck18
 from astropy.utils.masked import Masked
 
 import ghostgrid as gg
@@ -113,6 +114,7 @@ def test_a_pandas_table_is_read_by_its_names():
         (lambda: MODEL.replace(smhm=gg.relations.Moster13(sigma=20 * units.percent)), "has the unit %"),
         (lambda: COUNTS.replace(at=xr.DataArray([1.0], attrs={"units": "widgets"})), "has the unit widgets"),
         (lambda: COUNTS.replace(at=Masked([1, 2] * units.mJy, [True, False])), "masked entries"),
+        (lambda: MODEL.replace(cosmology=Planck18), r"astropy's. Write Cosmology\(h="),
         (lambda: gg.Cosmology(h=70), "cosmology_h = 70"),
         (lambda: gg.Cosmology().age([1, -2]), "z = -2"),
         (lambda: gg.parameter(3.0, (0, 2)), "default = 3"),

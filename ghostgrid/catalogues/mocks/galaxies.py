@@ -11,10 +11,11 @@ from ghostgrid.arguments import Floats
 from ghostgrid.catalogues.mocks.properties import Property
 from ghostgrid.catalogues.streams import Streams
 from ghostgrid.errors import GhostgridError
-from ghostgrid.physics.chain import Chain, distribution_of, parents
+from ghostgrid.physics.chain import Chain
 from ghostgrid.physics.distributions import Array, Bernoulli, ByPopulation, Delta, Distribution, Uniform
 from ghostgrid.physics.domain import MAGNITUDE_BANDS, POPULATIONS
 from ghostgrid.physics.relations.base import exp10
+from ghostgrid.physics.slots import distribution_of, parents
 from ghostgrid.physics.tracers import TRACERS
 
 _RETURNS: dict[str, type] = {"passive": Bernoulli, "sfr": ByPopulation}

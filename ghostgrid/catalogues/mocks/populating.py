@@ -23,9 +23,10 @@ from ghostgrid.catalogues.results import finished, in_blocks, redshift_range
 from ghostgrid.catalogues.rows import Columns, count_rows, transform
 from ghostgrid.catalogues.streams import Streams, as_seed
 from ghostgrid.errors import GhostgridError
-from ghostgrid.physics.chain import BACKBONE, Chain
+from ghostgrid.physics.chain import Chain
 from ghostgrid.physics.distributions import Array
 from ghostgrid.physics.domain import LOG_MHALO_RANGE, LOG_MSTAR_RANGE
+from ghostgrid.physics.slots import BACKBONE
 from ghostgrid.sources.model import Model
 
 _BACKBONE_COLUMNS = {"log_mstar": "smhm", "log_sfr": "sfr"}

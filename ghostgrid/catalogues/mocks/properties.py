@@ -4,7 +4,8 @@ import dataclasses
 from collections.abc import Iterable
 
 from ghostgrid.catalogues.flux import flux_attrs, flux_name
-from ghostgrid.physics.chain import Chain, parents
+from ghostgrid.physics.chain import Chain
+from ghostgrid.physics.slots import parents
 from ghostgrid.physics.tracers import ATTENUATED_BANDS, TRACERS
 
 

@@ -10,9 +10,10 @@ from ghostgrid.integrals.nodes.cases import Cases
 from ghostgrid.integrals.nodes.galaxies import Points, population_shares
 from ghostgrid.integrals.nodes.tracers import Tracer
 from ghostgrid.observables import ConditionalPDF, MassFunction, MassSFRPlane
-from ghostgrid.physics.chain import Chain, parents
+from ghostgrid.physics.chain import Chain
 from ghostgrid.physics.distributions import Array, Delta, Distribution
 from ghostgrid.physics.domain import populations_of
+from ghostgrid.physics.slots import parents
 from ghostgrid.quadrature.arrays import filled
 
 _BLOCK = 2**17  # array elements

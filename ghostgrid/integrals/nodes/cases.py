@@ -9,9 +9,10 @@ import numpy as np
 
 from ghostgrid.arguments import Floats, Ints
 from ghostgrid.errors import GhostgridError, UndefinedError
-from ghostgrid.physics.chain import Chain, distribution_of, parents, split_name
+from ghostgrid.physics.chain import Chain, split_name
 from ghostgrid.physics.distributions import Array, Bernoulli, ByPopulation, Distribution, Mixture, Uniform
 from ghostgrid.physics.parameters import is_built_in, with_values
+from ghostgrid.physics.slots import distribution_of, parents
 
 _RETURNS: Mapping[str, type] = {"passive": Bernoulli, "sfr": ByPopulation}
 

@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from ghostgrid.arguments import Floats
 from ghostgrid.integrals.nodes.cases import Cases
 from ghostgrid.integrals.nodes.tracers import Tracer
-from ghostgrid.physics.chain import BACKBONE, Chain, parents
+from ghostgrid.physics.chain import Chain
 from ghostgrid.physics.distributions import Bernoulli, ByPopulation, Distribution, Mixture, Normal
 from ghostgrid.physics.parameters import is_built_in
+from ghostgrid.physics.slots import BACKBONE, parents
 
 _STEP = 0.015  # in ln(1 + z)
 _ROUGH_PANEL = 4 * _STEP  # its nodes lie closer together than the samples

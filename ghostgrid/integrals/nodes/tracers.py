@@ -8,9 +8,10 @@ import numpy as np
 
 from ghostgrid.arguments import Floats
 from ghostgrid.integrals.nodes.galaxies import Points
-from ghostgrid.physics.chain import Chain, parents
+from ghostgrid.physics.chain import Chain
 from ghostgrid.physics.distributions import Array, Delta, Distribution, Normal
 from ghostgrid.physics.domain import OPTICAL_BANDS, POPULATIONS
+from ghostgrid.physics.slots import parents
 from ghostgrid.physics.sums import add
 from ghostgrid.physics.tracers import TRACERS
 
