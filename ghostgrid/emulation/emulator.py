@@ -101,11 +101,13 @@ class Emulator(RecordedSource):
             progress: Called with the name of a stage and the fraction that is done.
         """
         method, seed = as_choice("method", method, METHODS), as_count("seed", seed, 0, MAX_SEED)
-        from ghostgrid.emulation import training
+        from ghostgrid.emulation.trainable import is_grid, runs_of
 
-        runs = training.runs_of(table, method)
+        runs, grid = runs_of(table, method), is_grid(table)
+        from ghostgrid.emulation import training  # loads scikit-learn
+
         parts = np.hstack([values.reshape(len(values), -1) for values in runs.values.values()])
-        frame, warp, grid = Frame.of_box(runs.box), training.warp_of(runs, floor), training.is_grid(table)
+        frame, warp = Frame.of_box(runs.box), training.warp_of(runs, floor)
         surface, checks, checked_by = training.fit_surface(
             runs.points, parts, frame, warp, method, grid, seed, part(progress)
         )

@@ -69,7 +69,7 @@ def train(
         progress: Called with the name of a stage and the fraction of the budget that is spent.
     """
     from ghostgrid.emulation.fitting.folds import ONE_FOLD_FROM
-    from ghostgrid.emulation.training import MAX_POINTS, MAX_VALUES, check_size
+    from ghostgrid.emulation.trainable import MAX_POINTS, MAX_VALUES, check_size
     from ghostgrid.tabulation.building.build import tabulate
 
     tolerance, budget = as_number("tolerance", tolerance, 1e-8, 1.0), as_number("budget (s)", budget, 0, 1e7)

@@ -46,7 +46,7 @@ def refine(
     Raises:
         GoalNotMet: If the error at the samples does not fall.
     """
-    from ghostgrid.emulation.training import check_size, fit_surface
+    from ghostgrid.emulation.trainable import check_size
 
     if not isinstance(emulator, Emulator):
         raise GhostgridError(f"refine takes an Emulator, not a {type(emulator).__name__}.")
@@ -54,6 +54,8 @@ def refine(
     n, seed = as_count("n", n, 1, 2**30), as_count("seed", seed, 0, MAX_SEED)
     check_size(n, len(box.names), len(warp.floor), "pca")
     given = _checked(emulator, samples)
+    from ghostgrid.emulation.training import fit_surface  # loads scikit-learn
+
     function = exact_functions(emulator.provenance, model)[1]
     frame, radii = _ellipsoid(given, box)
     random = np.random.default_rng(seed)

@@ -19,6 +19,7 @@ TOPICS = (
     "forecasts",
     "catalogues",
     "inference",
+    "limits",
 )
 PAGE = Path(__file__).parents[2] / "docs" / "performance.md"
 

@@ -78,7 +78,7 @@ def ready_speed() -> Iterator[Row]:
         labelled = best_time(partial(ready.predict, wanted, sfr_sigma=0.3), 3)
         yield Row(
             f"ready emulator, {name}: a set alone, among 128, among 12,800; by predict",
-            f"{one * 1e6:.0f}, {usual * 1e6:.1f}, {large * 1e6:.1f} us; {labelled * 1e6:.0f} us",
+            f"{one * 1e6:.0f}, {usual * 1e6:.1f}, {large * 1e6:.1f} µs; {labelled * 1e6:.0f} µs",
             "12,800 within 1.5x of 128",
             large <= 1.5 * usual,
         )
@@ -110,11 +110,11 @@ def wide_box(folder: Path) -> Iterator[Row]:
         ratio = reference / seconds
         yield Row(
             f"wide box: a set {name}",
-            f"{ratio:,.0f}x, {seconds * 1e6:.2f} us",
+            f"{ratio:,.0f}x, {seconds * 1e6:.2f} µs",
             f"{target:,}x",
             ratio >= target,
         )
-    yield Row("wide box: one Jacobian; one predict", f"{jacobian * 1e6:.0f} us; {labelled * 1e6:.0f} us")
+    yield Row("wide box: one Jacobian; one predict", f"{jacobian * 1e6:.0f} µs; {labelled * 1e6:.0f} µs")
     yield _jacobian("wide box", emulator)
     emulator.save(folder / "emulator.zarr")
     size = sum(file.stat().st_size for file in (folder / "emulator.zarr").rglob("*") if file.is_file())
@@ -175,9 +175,9 @@ def _against_swiftemulator(table: gg.Table, emulator: gg.Emulator, report: xr.Da
     yield Row(
         "GP and swiftemulator: p95 of 15 values", ", ".join(f"{np.percentile(e, 95):.1%}" for e in errors)
     )
-    measured = f"{theirs / ours:.0f}x: {ours * 1e6:.0f} us, {theirs * 1e6:.0f} us"
+    measured = f"{theirs / ours:.0f}x: {ours * 1e6:.0f} µs, {theirs * 1e6:.0f} µs"
     yield Row("GP and swiftemulator: one set of 15 values", measured, "20x", theirs >= 20 * ours)
-    yield Row("GP: one set of 44 values", f"{whole * 1e6:.0f} us")
+    yield Row("GP: one set of 44 values", f"{whole * 1e6:.0f} µs")
 
 
 def _model(preset: str) -> gg.Model:

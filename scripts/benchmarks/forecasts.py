@@ -101,6 +101,6 @@ def _schechter(model: gg.Model) -> Iterator[Row]:
         best_time(lambda function=function: schechter_parameters(function, values), repeats=3) / len(values)
         for function in (points, points.replace(bins=np.arange(8.95, 11.6, 0.1)))
     )
-    target = f"half of SciPy's curve_fit, {peer * 1e6:.0f} us"
-    yield Row("a Schechter fit to 26 points, in a batch", f"{ours * 1e6:.1f} us", target, ours < peer / 2)
-    yield Row("the same, averaging over bins", f"{binned * 1e6:.1f} us")
+    target = f"half of SciPy's curve_fit, {peer * 1e6:.0f} µs"
+    yield Row("a Schechter fit to 26 points, in a batch", f"{ours * 1e6:.1f} µs", target, ours < peer / 2)
+    yield Row("the same, averaging over bins", f"{binned * 1e6:.1f} µs")

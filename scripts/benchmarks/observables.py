@@ -1,11 +1,12 @@
 """The exact model through each interface, away from the cases that its speed was tuned on.
 
 Each row varies three parameters of `fiducial` at random, by up to 0.3 dex. The usual batch lasts about 0.1 s.
-The column "ten times" has ten times its sets, and "fine axis" has one set at ten times the points. The
+The column "ten times" repeats it ten times, and "fine axis" has one set at ten times the points. The
 command is `ghostgrid predict` for the usual batch, as CSV, by the clock and with its start-up. Growth is the
 larger ratio of either ten-fold job to its usual one, in time or in peak memory.
 """
 
+import functools
 import subprocess
 import sys
 import time
@@ -67,22 +68,18 @@ def measure() -> Iterator[Row]:
 def _row(name: str, model: gg.Model, observable: Any, fine: gg.Observable, words: str) -> Row:
     evaluate, finely = (model.evaluator(each, vary=_VARIED) for each in (observable, fine))
     centre = np.array([model.params[name] for name in _VARIED])
-    theta = centre + np.random.default_rng(0).uniform(-0.3, 0.3, (20_000, len(_VARIED)))
+    theta = centre + np.random.default_rng(0).uniform(-0.3, 0.3, (2000, len(_VARIED)))
     point = dict(zip(_VARIED, theta[0], strict=True))
     alone, labelled = (
         best_time(lambda: evaluate(theta[0])),
         best_time(lambda: model.predict(observable, **point)),
     )
-    sets = int(np.clip(0.4 / best_time(lambda: evaluate(theta[:4]), 1), 1, len(theta) // 10))
-    one, usual, tenfold, finer = (
-        _cost(*job)
-        for job in (
-            (evaluate, theta[0]),
-            (evaluate, theta[:sets]),
-            (evaluate, theta[: 10 * sets]),
-            (finely, theta[0]),
-        )
-    )
+    sets = int(np.clip(0.4 / best_time(lambda: evaluate(theta[:4]), 1), 1, len(theta)))
+    jobs = [(evaluate, theta[0]), (evaluate, theta[:sets]), (evaluate, np.tile(theta[:sets], (10, 1)))]
+    jobs.append((finely, theta[0]))
+    # They take turns, so that a busy spell slows them all.
+    rounds = [[best_time(functools.partial(*job), 1) for job in jobs] for _ in range(3)]
+    one, usual, tenfold, finer = np.column_stack([np.min(rounds, axis=0), [_peak(*job) for job in jobs]])
     growth = max(*(tenfold / usual), *(finer / one))
     times = (alone, labelled, usual[0] / sets, tenfold[0] / (10 * sets), finer[0])
     command = f"{_command(words, observable.at, theta[:sets]):.1f} s" if words else ""
@@ -90,14 +87,13 @@ def _row(name: str, model: gg.Model, observable: Any, fine: gg.Observable, words
     return Row(name, measured, f"<= {_MOST_GROWTH}x", growth <= _MOST_GROWTH)
 
 
-def _cost(evaluate: gg.Evaluator, theta: Floats) -> Floats:
-    """Seconds, and the peak bytes of its arrays."""
-    seconds = best_time(lambda: evaluate(theta), 2)
+def _peak(evaluate: gg.Evaluator, theta: Floats) -> int:
+    """The most bytes that its arrays hold."""
     tracemalloc.start()
     evaluate(theta)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return np.array([seconds, peak])
+    return peak
 
 
 def _command(words: str, at: Floats, theta: Floats) -> float:

@@ -56,7 +56,7 @@ def measure() -> Iterator[Row]:
 
 def _against_yardstick(name: str, run: Callable[[], object], sets: int, target: int | None) -> Row:
     seconds, reference = best_time(run) / sets, yardstick()
-    measured = f"{reference / seconds:.0f}x ({seconds * 1e6:.0f} us)"
+    measured = f"{reference / seconds:.0f}x ({seconds * 1e6:.0f} µs)"
     return (
         Row(name, measured, f">= {target}x", reference / seconds >= target) if target else Row(name, measured)
     )
@@ -176,14 +176,14 @@ def other_observables() -> Iterator[Row]:
         ratio, name = max((cost(variant, sets=sets) / unit, variant.long_name) for variant in variants)
         what = f"dearest 1-D observable at z = 0 over the r band, {'one set' if sets == 1 else 'batches'}"
         yield Row(what, f"{ratio:.1f}x ({name})", "<= 3x", ratio <= 3)
-    yield Row("fiducial r band at 20 points, batches", f"{cost(r) * 1e6:.0f} us")
+    yield Row("fiducial r band at 20 points, batches", f"{cost(r) * 1e6:.0f} µs")
 
     ratio = max(_labelling(model, r, offsets) for offsets in (theta[0, 0], theta[:4, 0]))
     yield Row("`predict` beyond the evaluator, in DataArrays built", f"{ratio:.1f}", "<= 2", ratio <= 2)
 
     hubble, rng = model.evaluator(r, vary=["cosmology_h"]), np.random.default_rng(0)
     seconds = best_time(lambda: hubble(rng.uniform(0.6, 0.75, (32, 1))), 3) / 32
-    yield Row("r band in a new cosmology", f"{seconds * 1e6:.0f} us")
+    yield Row("r band in a new cosmology", f"{seconds * 1e6:.0f} µs")
     counts = model.evaluator(gg.NumberCounts(870, at=points(1, 15)), vary=["cosmology_h"])
     seconds = best_time(lambda: counts(rng.uniform(0.6, 0.75, (8, 1))), 3) / 8
     yield Row("870 µm counts in a new cosmology", f"{seconds * 1e3:.1f} ms")

@@ -35,7 +35,7 @@ def run(
     """
     from ghostgrid.cli.outputs import report
     from ghostgrid.cli.recipes.job import read_recipe
-    from ghostgrid.emulation.training import check_size
+    from ghostgrid.emulation.trainable import check_size
 
     recipe_file = recipe_file or DEFAULT_RECIPE
     recipe = read_recipe(recipe_file)
