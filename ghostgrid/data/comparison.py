@@ -13,7 +13,6 @@ from ghostgrid.errors import GhostgridError
 from ghostgrid.observables import Observable, SurveyObservable
 from ghostgrid.sources.source import Source
 
-_NODES_IN_A_BIN = 6
 _LARGEST_DOUBT = 0.01  # as a fraction of the value
 _GAIN_FROM_HALVING = 8  # of the error, when the spacing halves; 16 in the limit of close points
 
@@ -84,7 +83,7 @@ def compare(source: Source, data: Measurement | str, /, **params: float) -> Comp
 def _interpolated(data: Measurement, points: Floats, values: Floats) -> Comparison:
     (axis,), floor = data.observable.axes, data.observable.floor
     ends = axis.values[:, None] if axis.edges is None else axis.edges
-    nodes, weights = (ends, np.ones(1)) if axis.edges is None else bin_nodes(ends, _NODES_IN_A_BIN)
+    nodes, weights = (ends, np.ones(1)) if axis.edges is None else bin_nodes(ends)
     scale: Callable[[Floats], Floats] = np.log if axis.logarithmic else np.asarray
     logs, doubt = _spline(scale(points), np.log(values + floor), scale(nodes))
     inside = (ends >= points[0] - 1e-9) & (ends <= points[-1] + 1e-9)

@@ -66,7 +66,7 @@ def bins_around(centres: Floats, half_width: Floats | float) -> Floats:
     return np.column_stack([centres - half_width, centres + half_width])
 
 
-def bin_nodes(edges: Floats, order: int) -> tuple[Floats, Floats]:
+def bin_nodes(edges: Floats, order: int = 6) -> tuple[Floats, Floats]:
     """Gauss points of shape (bins, order), and the weights that average over each bin."""
     nodes, weights = np.polynomial.legendre.leggauss(order)
     return edges.mean(axis=1, keepdims=True) + np.diff(edges) * nodes / 2, weights / 2

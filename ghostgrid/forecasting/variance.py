@@ -15,6 +15,7 @@ from scipy.interpolate import CubicSpline
 
 from ghostgrid.arguments import Floats, Ints
 from ghostgrid.physics.cosmology import Cosmology
+from ghostgrid.physics.gauss import gauss_nodes
 from ghostgrid.physics.power import EisensteinHu98, TabulatedPower
 
 Power = EisensteinHu98 | TabulatedPower
@@ -66,11 +67,11 @@ class MatterField:
         for start in range(0, len(rows), _PANELS_AT_ONCE):
             part = slice(start, start + _PANELS_AT_ONCE)
             row = rows[part]
-            stretched, step = _gauss(starts[part], ends[part], _SEPARATION_NODES)
+            stretched, step = gauss_nodes(starts[part], ends[part], _SEPARATION_NODES)
             gap, step = _CUSP * np.sinh(stretched), _CUSP * np.cosh(stretched) * step
             low = np.maximum(first[row, :1], second[row, :1] - gap)
             high = np.minimum(first[row, 1:], second[row, 1:] - gap)
-            near, depth = _gauss(low, high, _DISTANCE_NODES)
+            near, depth = gauss_nodes(low, high, _DISTANCE_NODES)
             far, gap = near + gap[..., None], gap[..., None]
             apart = 0.5 * np.log(gap[..., None] ** 2 + (near * far)[..., None] * chords**2)
             across = (self._integrated(apart) - self._integrated(np.log(gap))[..., None]) @ weights
@@ -113,7 +114,7 @@ def _angle_rule(area: float, other_area: float) -> tuple[Floats, Floats]:
     # Fields that cover more than the sky between them still overlap when they are opposite.
     angles, weights = np.array([math.pi]), np.array([max(solid.sum() - 4 * math.pi, 0.0)])
     if high > low + 1e-12:
-        turn, step = _gauss(np.array(0.0), np.array(math.pi / 2), _ANGLE_NODES)
+        turn, step = gauss_nodes(np.array(0.0), np.array(math.pi / 2), _ANGLE_NODES)
         angle = low + (high - low) * np.sin(turn) ** 4
         step = step * 4 * (high - low) * np.sin(turn) ** 3 * np.cos(turn)
         # The overlap shrinks at the rate of the chord between the points where the rims cross.
@@ -122,12 +123,3 @@ def _angle_rule(area: float, other_area: float) -> tuple[Floats, Floats]:
         angles = np.append(angles, angle)
         weights = np.append(weights, 4 * np.sqrt(sines.clip(min=0)) / np.sin(angle) * step)
     return 2 * np.sin(angles / 2), 2 * math.pi * weights / solid.prod()
-
-
-def _gauss(low: Floats, high: Floats, order: int) -> tuple[Floats, Floats]:
-    nodes, weights = _legendre(order)
-    half = (high - low)[..., None] / 2
-    return low[..., None] + half * (nodes + 1), half * weights
-
-
-_legendre = functools.cache(np.polynomial.legendre.leggauss)

@@ -1,7 +1,6 @@
 """How one measurement scatters about a prediction."""
 
 import dataclasses
-import math
 import reprlib
 from functools import cached_property
 from typing import Any
@@ -13,10 +12,10 @@ from ghostgrid.arguments import Floats, as_choice, as_flag, as_number
 from ghostgrid.data import Measurement, load_data
 from ghostgrid.errors import GhostgridError
 from ghostgrid.observables import Observable
+from ghostgrid.physics.relations.base import LN10
 
 FORMS = ("split_normal", "gaussian", "barlow", "poisson")
 
-_LN10 = math.log(10)
 _TINY = 1e-300  # keeps the logarithm of an empty bin finite
 _EMPTY = 1e-100  # keeps the variance of an empty bin above zero
 _DEEPEST = 0.01  # a lower error bar that reaches zero is taken to end at this share of the value
@@ -117,7 +116,7 @@ class Likelihood:
         """(n, bins): the share of galaxies that the survey finds, for n values of `incompleteness`."""
         (axis,) = self.observable.axes
         distance = (axis.values - (self.incomplete_beyond or 0.0)) * (1 if axis.units == "mag" else -1)
-        return np.exp(-_LN10 * slope[:, None] * np.maximum(distance, 0))
+        return np.exp(-LN10 * slope[:, None] * np.maximum(distance, 0))
 
     def misfit(self, prediction: Floats) -> tuple[Floats, Floats | float]:
         """Whitened residuals and ln det C, for (n, bins). -2 ln L is their sum of squares plus that."""
@@ -198,7 +197,7 @@ class Likelihood:
     @cached_property
     def _errors(self) -> tuple[Floats, Floats]:
         """Below and above, on the scale that is compared."""
-        data, floor = self.data, _LN10 * self.floor
+        data, floor = self.data, LN10 * self.floor
         low, high = data.errors(self.floor)
         if self.log:
             below, above = data.error_low / data.values, data.error_high / data.values

@@ -13,8 +13,6 @@ from ghostgrid.observables import (
 from ghostgrid.sources.source import Source
 from ghostgrid.tabulation.table import Table
 
-_NODES_IN_A_BIN = 6
-
 
 class Predictor:
     """Maps (n, d) values of `vary` to (n, bins). A table of points is averaged over each bin."""
@@ -40,5 +38,5 @@ def _request(source: Source, wanted: Observable) -> tuple[Observable, Floats]:
     edges, held = wanted.axes[0].edges, {item.identity for item in source.observables.values()}
     if edges is None or not isinstance(source, Table) or wanted.identity in held or not wanted.averages_bins:
         return wanted, np.ones((wanted.size, 1))
-    nodes, weights = bin_nodes(edges, _NODES_IN_A_BIN)
+    nodes, weights = bin_nodes(edges)
     return wanted.moved(nodes.ravel()), np.tile(weights, (len(edges), 1))

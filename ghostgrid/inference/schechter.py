@@ -17,14 +17,13 @@ from ghostgrid.data import Measurement, load_data
 from ghostgrid.data.conventions import bin_nodes
 from ghostgrid.errors import GhostgridError
 from ghostgrid.observables import LuminosityFunction, MassFunction, SFRFunction
+from ghostgrid.physics.relations.base import LN10
 
 if TYPE_CHECKING:
     import xarray as xr
 
 Function = LuminosityFunction | MassFunction | SFRFunction
 
-_LN10 = math.log(10)
-_NODES_IN_A_BIN = 6
 _MAX_STEPS = 30
 _CONVERGED = 1e-6  # the last step's largest change in ln phi
 _VALUES_AT_ONCE = 2**14
@@ -110,11 +109,11 @@ def schechter_parameters(function: Function, values: Floats, errors: Any = None)
     observable's floor. A curve with under three values left, or with no knee, gives NaN.
     """
     axis, spread = function.axis, _errors_like(values, errors, function.units)
-    ln_per_unit = -0.4 * _LN10 if axis.units == "mag" else _LN10
+    ln_per_unit = -0.4 * LN10 if axis.units == "mag" else LN10
     pivot = axis.values[np.argmax(ln_per_unit * axis.values)]
     nodes, weights = axis.values[:, None], np.ones(1)
     if axis.edges is not None:
-        nodes, weights = bin_nodes(axis.edges, _NODES_IN_A_BIN)
+        nodes, weights = bin_nodes(axis.edges)
     ln_x = ln_per_unit * (nodes - pivot)
     basis = np.stack([np.ones_like(ln_x), ln_x, -np.exp(ln_x)], axis=-1)
 
@@ -128,7 +127,7 @@ def schechter_parameters(function: Function, values: Floats, errors: Any = None)
             fits[part] = _solve(basis, weights, np.log(np.where(used, rows[part], 1.0)), precision)
         constant, slope, inverse_knee = fits.T
         ln_knee = -np.log(np.where(inverse_knee > 1e-9, inverse_knee, np.nan))
-    log_phi = (constant + slope * ln_knee - math.log(abs(ln_per_unit))) / _LN10
+    log_phi = (constant + slope * ln_knee - math.log(abs(ln_per_unit))) / LN10
     alpha = np.where(np.isnan(ln_knee), np.nan, slope - 1)
     return np.column_stack([pivot + ln_knee / ln_per_unit, alpha, log_phi]).reshape(*values.shape[:-1], 3)
 

@@ -1,7 +1,6 @@
 """The halos that host galaxies: distinct halos and subhalos, perhaps selected by host or weighted."""
 
 import dataclasses
-import functools
 from typing import Any
 
 import numpy as np
@@ -9,10 +8,13 @@ from scipy.interpolate import CubicSpline
 
 from ghostgrid.arguments import Floats
 from ghostgrid.physics.cosmology import Cosmology
+from ghostgrid.physics.gauss import gauss_nodes
 from ghostgrid.physics.halos import Halos
 from ghostgrid.physics.options import COLLAPSE_THRESHOLD
 from ghostgrid.physics.relations.base import LN10, exp10
 from ghostgrid.physics.slots import distribution_of, parents
+
+_HOST_NODES = 64
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,7 +58,9 @@ class Census:
         if self.subhalos is not None:
             density += self._satellites(log_mhalo, z)
         if weighting.hosts:
-            log_mhost, widths = _gauss(*np.array(weighting.hosts))
+            log_mhost, widths = gauss_nodes(
+                np.array(weighting.hosts[0]), np.array(weighting.hosts[1]), _HOST_NODES
+            )
             density /= widths @ exp10(self.halos.log_density(log_mhost, z, self.cosmology))
         return density * self._velocity_moment(log_mhalo, z) if weighting.velocity_power else density
 
@@ -71,7 +75,9 @@ class Census:
         low, high = self.weighting.hosts or self.halos.log_mhalo_range
         knots = np.linspace(low, high, 121)
         ln_hosts = CubicSpline(knots, np.log(self._hosts(knots, z)))
-        log_mhost, widths = _gauss(np.clip(log_mhalo, low, high), np.full_like(log_mhalo, high))
+        log_mhost, widths = gauss_nodes(
+            np.clip(log_mhalo, low, high), np.full_like(log_mhalo, high), _HOST_NODES
+        )
         per_host = LN10 * self.subhalos.abundance(exp10(np.minimum(log_mhalo[:, None] - log_mhost, 0.0)))
         return (widths * per_host * np.exp(ln_hosts(log_mhost))).sum(axis=-1)
 
@@ -86,14 +92,3 @@ class Census:
             @ distribution.from_normal(deviates[:, None]) ** self.weighting.velocity_power
             / weights.sum()
         )
-
-
-def _gauss(low: Floats, high: Floats) -> tuple[Floats, Floats]:
-    nodes, weights = _legendre()
-    half = 0.5 * (high - low)[..., None]
-    return low[..., None] + half * (nodes + 1), half * weights
-
-
-@functools.cache
-def _legendre() -> tuple[Floats, Floats]:
-    return np.polynomial.legendre.leggauss(64)

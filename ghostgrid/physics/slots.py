@@ -12,6 +12,7 @@ import numpy as np
 from ghostgrid.arguments import as_choice
 from ghostgrid.errors import GhostgridError
 from ghostgrid.physics.cosmology import Cosmology
+from ghostgrid.physics.distributions import Bernoulli, ByPopulation, Distribution
 from ghostgrid.physics.domain import POPULATIONS
 from ghostgrid.physics.halos import Halos
 from ghostgrid.physics.parameters import broadcasting, checked_values, is_built_in
@@ -38,6 +39,8 @@ PARENTS: Mapping[str, tuple[str, ...]] = {
     "submm": ("wavelength", "log_mdust", *_GALAXY),
     "velocity": ("log_mhalo", "h", *_EPOCH),
 }
+
+_RETURNS: Mapping[str, type] = {"passive": Bernoulli, "sfr": ByPopulation}
 
 BACKBONE = ("smhm", "passive", "sfr")
 
@@ -68,6 +71,18 @@ def distribution_of(relation: Any, arguments: Mapping[str, Any]) -> Any:
     }
     with broadcasting(relation):
         return relation.distribution(**copies)
+
+
+def distribution_in(slot: str, relation: Any, arguments: Mapping[str, Any]) -> Any:
+    """The same, if it is of the type that the `slot` needs."""
+    result = distribution_of(relation, arguments)
+    expected = _RETURNS.get(slot, Distribution)
+    if not isinstance(result, expected):
+        raise GhostgridError(
+            f"{type(relation).__name__}.distribution must return a distributions.{expected.__name__} "
+            f"in the {slot} slot, not a {type(result).__name__}."
+        )
+    return result
 
 
 def checked_component(slot: str, component: Any) -> Any:

@@ -29,13 +29,8 @@ from threadpoolctl import threadpool_limits
 import ghostgrid as gg
 from ghostgrid.arguments import Floats
 from ghostgrid.emulation.presets import PRESETS
-from scripts.benchmarks.harness import REFERENCE, Row, best_time, load_box, yardstick
+from scripts.benchmarks.harness import REFERENCE, WIDE, Row, best_time, load_box, yardstick
 
-WIDE = {
-    "r": gg.LuminosityFunction("r", at=np.linspace(-23.5, -15, 18)),
-    "g": gg.LuminosityFunction("g", at=np.linspace(-22.5, -15, 16)),
-    "radio": gg.LuminosityFunction("radio", at=np.linspace(20, 23.6, 10)),
-}
 COUNTS = [gg.NumberCounts(um, at=np.geomspace(0.3, 20, 12), cumulative=True) for um in (345, 462, 652, 870)]
 FRESH = 4000
 

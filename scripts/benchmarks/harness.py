@@ -6,7 +6,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
+import ghostgrid as gg
+
 REFERENCE = Path(__file__).parents[2] / "tests" / "reference"
+# What the wide box predicts.
+WIDE = {
+    "r": gg.LuminosityFunction("r", at=np.linspace(-23.5, -15, 18)),
+    "g": gg.LuminosityFunction("g", at=np.linspace(-22.5, -15, 16)),
+    "radio": gg.LuminosityFunction("radio", at=np.linspace(20, 23.6, 10)),
+}
 
 
 class Row(NamedTuple):

@@ -32,16 +32,11 @@ import ghostgrid as gg
 from ghostgrid.cli.recipes.job import read_recipe
 from ghostgrid.tabulation.answering.between import halfway
 from ghostgrid.tabulation.box import Box
-from scripts.benchmarks.harness import REFERENCE, Row, best_time, load_box
+from scripts.benchmarks.harness import REFERENCE, WIDE, Row, best_time, load_box
 
 POINTS = 1_000_000
 PEER_POINTS = 50_000  # the peers' time is in proportion, and would run to minutes
 X = np.linspace(0, 1, 44)
-WIDE = {
-    "r": gg.LuminosityFunction("r", at=np.linspace(-23.5, -15, 18)),
-    "g": gg.LuminosityFunction("g", at=np.linspace(-22.5, -15, 16)),
-    "radio": gg.LuminosityFunction("radio", at=np.linspace(20, 23.6, 10)),
-}
 
 
 def measure(*names: str) -> Iterator[Row]:

@@ -12,13 +12,12 @@ from ghostgrid.catalogues.mocks.properties import Property
 from ghostgrid.catalogues.streams import Streams
 from ghostgrid.errors import GhostgridError
 from ghostgrid.physics.chain import Chain
-from ghostgrid.physics.distributions import Array, Bernoulli, ByPopulation, Delta, Distribution, Uniform
+from ghostgrid.physics.distributions import Array, Delta, Uniform
 from ghostgrid.physics.domain import MAGNITUDE_BANDS, POPULATIONS
 from ghostgrid.physics.relations.base import exp10
-from ghostgrid.physics.slots import distribution_of, parents
+from ghostgrid.physics.slots import distribution_in, parents
 from ghostgrid.physics.tracers import TRACERS
 
-_RETURNS: dict[str, type] = {"passive": Bernoulli, "sfr": ByPopulation}
 _FARTHEST = 100.0  # a redshift beyond any halo
 
 
@@ -103,14 +102,7 @@ class Galaxies:
             given["age"] = (
                 self._age if given["z"] is self.known["z"] else self._chain.cosmology.age(given["z"])
             )
-        result = distribution_of(relation, {name: given[name] for name in names})
-        expected = _RETURNS.get(slot, Distribution)
-        if not isinstance(result, expected):
-            raise GhostgridError(
-                f"{type(relation).__name__}.distribution must return a distributions.{expected.__name__} "
-                f"in the {slot} slot, not a {type(result).__name__}."
-            )
-        return result
+        return distribution_in(slot, relation, {name: given[name] for name in names})
 
     @functools.cached_property
     def _age(self) -> Array:

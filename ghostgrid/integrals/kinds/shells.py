@@ -105,10 +105,9 @@ class Shell:
 
     def _by_bands(self, cases: Cases) -> Floats:
         """Each group of cases whose light was emitted between the same two bands."""
-        kinks = {z for tracer in self._blends for z in tracer.redshift_kinks}
-        stretch = np.searchsorted(sorted(kinks), np.broadcast_to(cases.settings["z"], cases.count))
-        groups = [np.flatnonzero(stretch == which) for which in np.unique(stretch)]
         if self._together and len(self._blends) > 1:
-            groups = list(np.arange(cases.count)[:, None])
-        values = np.concatenate([self._integral(cases.select(group)) for group in groups])
-        return values[np.argsort(np.concatenate(groups))]
+            return np.concatenate([self._integral(case) for case in cases.blocks(1)])
+        kinks = sorted({z for tracer in self._blends for z in tracer.redshift_kinks})
+        return cases.grouped(
+            np.searchsorted(kinks, cases.settings["z"]), lambda _, some: self._integral(some)
+        )

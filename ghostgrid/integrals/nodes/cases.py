@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,9 @@ import numpy as np
 from ghostgrid.arguments import Floats, Ints
 from ghostgrid.errors import GhostgridError, UndefinedError
 from ghostgrid.physics.chain import Chain, split_name
-from ghostgrid.physics.distributions import Array, Bernoulli, ByPopulation, Distribution, Mixture, Uniform
+from ghostgrid.physics.distributions import Array, Bernoulli, Mixture, Uniform
 from ghostgrid.physics.parameters import is_built_in, with_values
-from ghostgrid.physics.slots import distribution_of, parents
-
-_RETURNS: Mapping[str, type] = {"passive": Bernoulli, "sfr": ByPopulation}
+from ghostgrid.physics.slots import distribution_in, parents
 
 
 class Cases:
@@ -62,6 +60,12 @@ class Cases:
         else:
             yield from (self.select(slice(start, start + size)) for start in range(0, len(self), size))
 
+    def grouped(self, keys: Array, function: Callable[[Any, "Cases"], Floats]) -> Floats:
+        """The rows of `function(key, cases)` for the cases of each key, back in their order."""
+        groups = {key: np.flatnonzero(keys == key) for key in np.unique(keys)}
+        values = np.concatenate([function(key, self.select(group)) for key, group in groups.items()])
+        return values[np.argsort(np.concatenate(list(groups.values())))]
+
     def varies(self, slot: str) -> bool:
         return slot in _varied_fields(self.vary)
 
@@ -93,13 +97,7 @@ class Cases:
             name: given[name] if name in given else self.epoch(name, owner)
             for name in parents(type(relation))
         }
-        result = distribution_of(relation, arguments)
-        expected = _RETURNS.get(slot, Distribution)
-        if not isinstance(result, expected):
-            raise GhostgridError(
-                f"{type(relation).__name__}.distribution must return a distributions.{expected.__name__} "
-                f"in the {slot} slot, not a {type(result).__name__}."
-            )
+        result = distribution_in(slot, relation, arguments)
         if self.careful and (fault := _fault(result)):
             # A fit passes over points where a built-in relation is undefined; a user's own may be at fault.
             raise (UndefinedError if is_built_in(relation) else GhostgridError)(

@@ -56,12 +56,13 @@ class Smoothness:
 
     def apart(self, integral: Callable[[Cases], Floats], cases: Cases) -> Floats:
         """The `integral` of the cases, with the setting `smooth` 1 for those that are, between the kinks."""
+
+        def marked(smooth: bool, some: Cases) -> Floats:
+            return integral(some.select(slice(None), smooth=float(smooth)))
+
         if not (self._possible and any(cases.varies(slot) for slot, _ in self._links)):
-            return integral(cases.select(slice(None), smooth=float(self._possible and self._unvaried)))
-        smooth = np.logical_not(self._rough(cases).any(axis=1))
-        groups = [np.flatnonzero(smooth == which) for which in np.unique(smooth)]
-        values = [integral(cases.select(group, smooth=float(smooth[group[0]]))) for group in groups]
-        return np.concatenate(values)[np.argsort(np.concatenate(groups))]
+            return marked(self._possible and self._unvaried, cases)
+        return cases.grouped(~self._rough(cases).any(axis=1), marked)
 
     def widest_panels(self, cases: Cases, low: Floats, high: Floats) -> Floats:
         """(cases, intervals): how wide a panel may be in each interval of ln(1 + z).
