@@ -10,7 +10,7 @@ from typing import Any
 from ghostgrid.arguments import as_count
 from ghostgrid.errors import GhostgridError
 from ghostgrid.tabulation.building.job import Group, Job, Outcome, Step, pack, run_task
-from ghostgrid.tabulation.building.workers import new_pool, run_adopted, start_workers
+from ghostgrid.tabulation.building.workers import end_pool, new_pool, run_adopted, start_workers
 
 Collect = Callable[[list[Outcome]], None]
 
@@ -46,7 +46,7 @@ class LocalRunner:
 
     def close(self) -> None:
         if self._pool is not None:
-            self._pool.shutdown(kill_workers=self._busy)
+            end_pool(self._pool, kill=self._busy)
 
     def _in_pool(
         self, step: Step, group: Group, numbers: Sequence[int], each: float, collect: Collect

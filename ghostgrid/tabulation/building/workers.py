@@ -16,6 +16,7 @@ from numcodecs import blosc
 
 from ghostgrid.tabulation.building.job import Group, Job, Outcome, Step, pack, run_task
 
+_FEEDER_SECONDS = 0.5
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 _adopted = b""  # in a process of the pool, its one job
@@ -27,6 +28,15 @@ def new_pool(job: Job, workers: int) -> Any:
 
     arguments = (pack(job), os.getpid())
     return loky.ProcessPoolExecutor(workers, initializer=_adopt, initargs=arguments, env=_ONE_THREAD)
+
+
+def end_pool(pool: Any, kill: bool) -> None:
+    """Also wait for the daemon thread that feeds it. That frees semaphores as it ends, and if Python exits
+    meanwhile, loky warns that they leaked."""
+    feeder = getattr(getattr(pool, "_call_queue", None), "_thread", None)
+    pool.shutdown(kill_workers=kill)
+    if feeder is not None:
+        feeder.join(_FEEDER_SECONDS)
 
 
 def start_workers(pool: Any) -> None:
